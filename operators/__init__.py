@@ -1,0 +1,1 @@
+"""Pure functions: unit maps, values, scores, constraints, merge, residual and stop."""

@@ -1,0 +1,1 @@
+"""Job files, evidence, the decider, the scheduler, model clients, control and audit."""
