@@ -1,0 +1,136 @@
+"""JSON as models write it: among prose, a little broken, or cut off."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from unitledger.operators.slots import Json
+from unitledger.operators.units.base import UnreadableReplyError
+
+MAX_DEPTH = 64
+MAX_REPAIR_CHARS = 50_000  # repair is slow, and worse than linear on some input
+
+# Added as a last member or key to each list or object that the reply left open.
+UNCLOSED = "__unitledger_unclosed__"
+
+_START = re.compile(r"""\{(?=\s*+(?:["'“}]|//|/\*|\w[\w -]{0,80}:|\Z))|\[(?=\s*+[{\["'])""")
+# A quote ends its string only where JSON could go on: models leave inner quotes unescaped.
+_TOKEN = re.compile(
+    r"""
+      (?P<string> "(?:[^"\\]++|\\.|"(?!\s*+(?:[,:\]}]|\Z)|\s++["/\#]|[ \t\r]*+\n))*+"
+        | (?<!\w)'(?:[^'\\]++|\\.|'(?!\s*+[,:\]}]))*+' )
+    | (?P<cut> " | (?<!\w)' )
+    | (?P<comment> (?<=[\s,])//[^\n]*+ )
+    | (?P<word> \b(?:true|false|null)\s*+\Z )
+    | [{}\[\],:]
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+class Found(NamedTuple):
+    value: Json
+    start: int
+    end: int
+
+
+class Repeated(list[Json]):
+    """The values of a key that an object has more than once."""
+
+
+def is_unclosed(value: Json) -> bool:
+    return isinstance(value, list | dict) and UNCLOSED in value
+
+
+def decode(text: str) -> Json:
+    """Decode strict JSON, or raise `msgspec.DecodeError`."""
+    try:
+        value = msgspec.json.decode(text)
+    except RecursionError:
+        raise _too_deep() from None
+    if text.count("{") + text.count("[") > MAX_DEPTH:
+        _check_depth(value)
+    # Decoding keeps only the last of a repeated key, and then a colon is missing.
+    if text.count(":") > msgspec.json.encode(value).count(b":"):
+        return json.loads(text, object_pairs_hook=_keep_repeats)
+    return value
+
+
+def find_json(text: str) -> Iterator[Found]:
+    """Yield each outermost object or array. One left open holds what closed, then `UNCLOSED`."""
+    position, repaired_chars = 0, 0
+    while opening := _START.search(text, position):
+        source, position = _delimit(text, opening.start())
+        try:
+            value = decode(source)
+        except msgspec.DecodeError:
+            repaired_chars += len(source)
+            if repaired_chars > MAX_REPAIR_CHARS:
+                raise UnreadableReplyError(
+                    f"the reply has more than {MAX_REPAIR_CHARS:,} characters of broken JSON"
+                ) from None
+            value = _repair(source)
+        yield Found(value, opening.start(), position)
+
+
+def _delimit(text: str, start: int) -> tuple[str, int]:
+    """Return the source of the value that opens at `start`, closed if need be, and where it ends."""
+    closers: list[str] = []
+    whole_until, previous = start, ""
+    for token in _TOKEN.finditer(text, start):
+        mark = token.lastgroup or token[0]
+        if mark == "cut":
+            break
+        if mark == "comment":
+            continue
+        if mark in ("{", "["):
+            closers.append("}" if mark == "{" else "]")
+            if len(closers) > MAX_DEPTH:
+                raise _too_deep()
+        elif mark in ("}", "]"):
+            closers.pop()
+            if not closers:
+                return text[start : token.end()], token.end()
+        is_key = mark in ("string", "word") and closers[-1] == "}" and previous != ":"
+        if mark != ":" and not is_key:
+            whole_until = token.end()
+        previous = mark
+    source = text[start:whole_until].removesuffix(",")
+    for closer in reversed(closers):
+        comma = "" if source.endswith(("{", "[")) else ","
+        source += f'{comma}"{UNCLOSED}"{":0" if closer == "}" else ""}{closer}'
+    return source, len(text)
+
+
+def _repair(source: str) -> Json:
+    import json_repair
+
+    try:
+        # Encoding again drops what JSON cannot hold, such as NaN.
+        return decode(msgspec.json.encode(json_repair.loads(source, skip_json_loads=True)).decode())
+    except (ValueError, RecursionError):
+        raise UnreadableReplyError("the reply's JSON is broken beyond repair") from None
+
+
+def _keep_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    grouped: dict[str, Repeated] = {}
+    for key, value in pairs:
+        grouped.setdefault(key, Repeated()).append(value)
+    return {key: values if len(values) > 1 else values[0] for key, values in grouped.items()}
+
+
+def _check_depth(value: Json) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [v.values() if isinstance(v, dict) else v for v in level if isinstance(v, list | dict)]
+        if not containers:
+            return
+        level = [child for container in containers for child in container]
+    raise _too_deep()
+
+
+def _too_deep() -> UnreadableReplyError:
+    return UnreadableReplyError(f"the reply nests more than {MAX_DEPTH} levels deep")
