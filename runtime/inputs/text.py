@@ -1,0 +1,48 @@
+"""From bytes to text that any log can store."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+MAX_TEXT_CHARS = 50_000_000
+MAX_TEXT_FILE_BYTES = 50_000_000
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_LINE_END = re.compile("\r\n?|[\v\f]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\ufeff]")  # control codes, soft hyphen, byte-order mark
+
+
+class FormatError(Exception):
+    """Why a file gives no text, worded to follow the file's name."""
+
+
+def check_length(chars: int) -> None:
+    if chars > MAX_TEXT_CHARS:
+        raise FormatError(f"is longer than the limit of {MAX_TEXT_CHARS:,} characters")
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_TEXT_FILE_BYTES:
+        raise FormatError(f"is larger than the limit of {MAX_TEXT_FILE_BYTES:,} bytes")
+    data = path.read_bytes()
+    if encoding := encoding_of(data):
+        return data.decode(encoding, errors="replace")
+    raise FormatError("is not text in any known encoding")
+
+
+def encoding_of(data: bytes) -> str | None:
+    """The codec that reads `data`, or None if it is not text."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data).best()
+    return match.encoding if match else None
+
+
+def storable(text: str) -> str:
+    """Without NUL, which Postgres refuses, or half a surrogate pair, which UTF-8 cannot hold."""
+    return _LONE_SURROGATE.sub("\ufffd", text.replace("\0", ""))
+
+
+def tidy(text: str) -> str:
+    """A document's text with one kind of line end, one spelling of each accent, and nothing invisible."""
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", _LINE_END.sub("\n", storable(text))))
