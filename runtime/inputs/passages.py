@@ -21,6 +21,7 @@ _BOUNDARIES = (
     (re.compile(rf"\S(?={_LINE_END}{_LINE_END})"), False),
     (re.compile(rf"{_STOP}(?={_LINE_END})"), False),  # the only sign of a paragraph in most PDFs
     (re.compile(rf"{_STOP}(?=\s++[^a-z])|{_WIDE_STOP}"), False),
+    (re.compile(r";(?=\s)"), False),  # one sentence of a contract can fill a page
     (re.compile(rf"\S(?={_LINE_END})"), False),
     (re.compile(rf"\S(?={_LINE_END})"), True),  # a list of short lines looks like nothing but headings
     (re.compile(r"\S(?=\s)"), True),

@@ -16,7 +16,6 @@ MAX_RECORD_CHARS = 50_000_000
 MAX_NESTING = 64
 
 _KEYS = ("id", "documents")  # recognized in any letter case
-_SAMPLE_BYTES = 1 << 18
 _TOO_DEEP = f"it nests more than {MAX_NESTING} levels deep"
 
 
@@ -95,9 +94,9 @@ def _storable_json(value: Json, levels: int) -> Json:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    not_text = f"{path} is not text in one encoding. Save it as UTF-8."
+    not_text = f"{path} is not text, holds NUL bytes or mixes encodings. Save it as UTF-8."
     try:
-        encoding = encoding_of(_sample(path))
+        encoding = encoding_of(path)
         if encoding is None:
             raise InputError(not_text)
         with path.open(encoding=encoding) as file:
@@ -109,12 +108,3 @@ def _lines(path: Path) -> Iterator[str]:
         raise InputError(not_text) from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def _sample(path: Path) -> bytes:
-    """The first block that says anything about the encoding, since the file may not fit in memory."""
-    with path.open("rb") as file:
-        while block := file.read(_SAMPLE_BYTES):
-            if not block.isascii() or b"\0" in block:
-                return block
-    return b""

@@ -7,6 +7,7 @@ from pathlib import Path
 MAX_TEXT_CHARS = 50_000_000
 MAX_TEXT_FILE_BYTES = 50_000_000
 
+_BLOCK_BYTES = 1 << 16
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE_END = re.compile("\r\n?|[\v\f]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\ufeff]")  # control codes, soft hyphen, byte-order mark
@@ -24,18 +25,29 @@ def check_length(chars: int) -> None:
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_TEXT_FILE_BYTES:
         raise FormatError(f"is larger than the limit of {MAX_TEXT_FILE_BYTES:,} bytes")
-    data = path.read_bytes()
-    if encoding := encoding_of(data):
-        return data.decode(encoding, errors="replace")
+    if encoding := encoding_of(path):
+        return path.read_text(encoding, errors="replace")
     raise FormatError("is not text in any known encoding")
 
 
-def encoding_of(data: bytes) -> str | None:
-    """The codec that reads `data`, or None if it is not text."""
-    from charset_normalizer import from_bytes
+def encoding_of(path: Path) -> str | None:
+    """The codec that reads a file, or None if it is not text."""
+    import chardet
 
-    match = from_bytes(data).best()
-    return match.encoding if match else None
+    sample = _first_telling_bytes(path)
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(sample, encoding_era=era, max_bytes=2 * _BLOCK_BYTES, prefer_superset=True)[
+        "encoding"
+    ]
+
+
+def _first_telling_bytes(path: Path) -> bytes:
+    """A file may not fit in memory, and a long start in plain ASCII says nothing about the rest."""
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            if not block.isascii() or b"\0" in block:
+                return block + file.read(_BLOCK_BYTES)
+    return b""
 
 
 def storable(text: str) -> str:
