@@ -5,9 +5,13 @@ from collections.abc import Mapping
 
 from unitledger.operators.slots import Json, Slot
 from unitledger.operators.units.base import Unit, UnreadableReplyError
+from unitledger.operators.units.call_shapes import as_call
 from unitledger.operators.units.json_values import units_in
 from unitledger.operators.units.loose_json import find_json, is_unclosed
+from unitledger.operators.units.markdown import after_marker
 from unitledger.operators.units.wording import fold, is_placeholder, slot_named
+
+NOTHING_CLOSED = "the reply was cut off before any value closed"
 
 _WRAPPERS = frozenset({"answer", "answers", "finalanswer", "result", "results", "output", "values", "slots"})
 _EMPTY = re.compile(r"(?:\A|[:\n]|```(?:json)?)[ \t]*+(?:\{\s*+\}|\[\s*+\])[\s`]*+\Z")
@@ -23,7 +27,7 @@ def read_object(value: Json, slots: Mapping[str, Slot]) -> list[Unit] | None:
     return stated if stated or not units else None
 
 
-def find_object(answer: str, slots: Mapping[str, Slot]) -> list[Unit] | None:
+def find_object(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Unit] | None:
     """Read the last such object in a text: earlier ones are drafts, or echoes of the format."""
     final: list[Unit] | None = None
     final_end = 0
@@ -33,10 +37,31 @@ def find_object(answer: str, slots: Mapping[str, Slot]) -> list[Unit] | None:
         if is_unclosed(value) and not units and not (continues and final):
             if final is None and units is None:
                 return None
-            raise UnreadableReplyError("the reply was cut off before any value closed")
+            raise UnreadableReplyError(NOTHING_CLOSED)
         if units is not None:
             final, final_end = (final or []) + units if continues else units, end
-    return [] if final is None and _EMPTY.search(answer[-200:]) else final
+    if final is None:
+        return [] if _EMPTY.search(answer[-200:]) else None
+    return final if after_marker(answer[final_end:]) is None else None
+
+
+def find_bare(answer: str, name: str, slot: Slot) -> list[Unit] | None:
+    """Read the last JSON value that stands on lines of its own as the value of one slot."""
+    for value, start, end in reversed(list(find_json(answer, any_array=True))):
+        before, after = answer[:start].rstrip(" \t`")[-7:], answer[end:].lstrip(" \t.`")
+        if before[-1:] in ("", "\n", ":") or before == "```json":
+            if after[:1] not in ("", "\n"):
+                continue
+            if not (isinstance(value, list) or slot.keyed or slot.type == "json") or _is_error(value):
+                return None
+            if is_unclosed(value) and not any(units_in(name, slot, value)):
+                raise UnreadableReplyError(NOTHING_CLOSED)
+            return read_object({name: value}, {name: slot})
+    return None
+
+
+def _is_error(value: Json) -> bool:
+    return isinstance(value, dict) and not value.keys().isdisjoint({"error", "refusal"})
 
 
 def _fields(value: Json, slots: Mapping[str, Slot]) -> list[tuple[str, Json]]:
@@ -45,7 +70,11 @@ def _fields(value: Json, slots: Mapping[str, Slot]) -> list[tuple[str, Json]]:
     if not isinstance(value, dict):
         return []
     if fields := [(name, field) for key, field in value.items() if (name := slot_named(key, slots))]:
+        if len(fields) == 1 and "aliases" in value and isinstance(fields[0][1], str):
+            return [(fields[0][0], {"value": fields[0][1], "aliases": value["aliases"]})]
         return fields
+    if as_call(value):  # an argument may share a slot's name
+        return []
     wrapped = [inner for key, inner in value.items() if fold(key) in _WRAPPERS]
     # The slots of an unclosed object may be still to come, so only a wrapper's name is trusted there.
     inside = wrapped or ([] if is_unclosed(value) else value.values())
@@ -55,7 +84,7 @@ def _fields(value: Json, slots: Mapping[str, Slot]) -> list[tuple[str, Json]]:
     if len(slots) == 1 and not holders:
         (name,) = slots
         if len(wrapped) == 1:
-            return [(name, wrapped[0])]
+            return _fields({**value, name: wrapped[0]}, slots)
         if "value" in value and value.keys() <= {"value", "quote"}:
             return [(name, value)]
     return []

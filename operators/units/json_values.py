@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from unitledger.operators.slots import Json, Slot
 from unitledger.operators.units.base import Unit
+from unitledger.operators.units.call_shapes import as_call
 from unitledger.operators.units.loose_json import UNCLOSED, Repeated, is_unclosed
 from unitledger.operators.units.wording import says_absent
 
 # What may stand beside "value" in the richer form. Any other key could change the value's meaning.
 _NOTES = frozenset(
     {"value", "quote", "aliases", "unit", "confidence", "evidence", "source", "page", "reason", "reasoning"}
-    | {"explanation", UNCLOSED}
+    | {"explanation", "reading", "question", UNCLOSED}
 )
 _ENTITY_KEYS = ("entity", "name", "key")
 
@@ -20,11 +21,16 @@ def units_in(name: str, slot: Slot, value: Json) -> Iterator[Unit]:
 
 
 def _members(name: str, slot: Slot, value: Json, entity: str, quote: str, many: bool) -> Iterator[Unit]:
+    if slot.type == "call" and (call := as_call(value)):
+        yield Unit(name, call, entity, quote)
+        return
     if isinstance(value, str):
         if value != UNCLOSED and not says_absent(value, slot):
             yield Unit(name, value, entity, quote)
         return
     structured = slot.type in ("json", "call")
+    if isinstance(value, dict) and not structured and "value" not in value:
+        value = _with_value_key(name, value)
     if isinstance(value, Repeated):
         for repeat in value:
             yield from _members(name, slot, repeat, entity, quote, many)
@@ -77,6 +83,14 @@ def _row_as_entry(row: Json) -> Json:
     if len(rest) == 1:
         return {str(row[key]): rest.popitem()[1]}
     return {str(row[key]): rest} if key in _ENTITY_KEYS else row
+
+
+def _with_value_key(name: str, member: dict[str, Json]) -> dict[str, Json]:
+    """Read {"name": …, "quote": …} and the like as the richer form."""
+    others = member.keys() - _NOTES
+    if len(others) != 1 or not others <= {"answer", "name", "text", "claim", name}:
+        return member
+    return {"value" if key in others else key: part for key, part in member.items()}
 
 
 def _is_rich(value: Json) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
@@ -17,18 +18,26 @@ MAX_REPAIR_CHARS = 50_000  # repair is slow, and worse than linear on some input
 UNCLOSED = "__unitledger_unclosed__"
 
 _START = re.compile(r"""\{(?=\s*+(?:["'“}]|//|/\*|\w[\w -]{0,80}:|\Z))|\[(?=\s*+[{\["'])""")
+_ANY_START = re.compile(_START.pattern + r"|\[(?=\s*+(?:[-\d]|true|false|null|\Z))")
 # A quote ends its string only where JSON could go on: models leave inner quotes unescaped.
+_STRING = r"""(?P<string>
+      "(?:[^"\\]++|\\.|"(?!\s*+(?:[,:\]}]|\Z)|\s++["/\#]|[ \t\r]*+\n))*+"
+    | (?<!\w)'(?:[^'\\]++|\\.|'(?!\s*+[,:\]}]))*+' )"""
+_COMMENT = r"(?P<comment> (?<=[\s,])//[^\n]*+ )"
 _TOKEN = re.compile(
-    r"""
-      (?P<string> "(?:[^"\\]++|\\.|"(?!\s*+(?:[,:\]}]|\Z)|\s++["/\#]|[ \t\r]*+\n))*+"
-        | (?<!\w)'(?:[^'\\]++|\\.|'(?!\s*+[,:\]}]))*+' )
-    | (?P<cut> " | (?<!\w)' )
-    | (?P<comment> (?<=[\s,])//[^\n]*+ )
-    | (?P<word> \b(?:true|false|null)\s*+\Z )
-    | [{}\[\],:]
-    """,
+    rf"""{_STRING} | {_COMMENT} | (?P<cut> " | (?<!\w)' ) | (?P<word> \b(?:true|false|null)\s*+\Z )
+    | [{{}}\[\],:]""",
     re.VERBOSE | re.DOTALL,
 )
+_LAPSE = re.compile(
+    rf"""{_STRING} | {_COMMENT} | (?P<comma> ,(?=\s*+[\]}}]) )
+    | :\s*+(?P<bare> (?!//)[^\s"'“{{}}\[\],] (?:(?!\s//)[^"{{}}\[\],\n]|,(?=\d{{3}}))*+ )
+      (?=\s*+(?:[,}}]|//))""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"""\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})|(\\'|[\\"\x00-\x1f])""")
+_LITERAL = re.compile(r"true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?")
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null", "NaN": "null"}
 
 
 class Found(NamedTuple):
@@ -59,10 +68,10 @@ def decode(text: str) -> Json:
     return value
 
 
-def find_json(text: str) -> Iterator[Found]:
+def find_json(text: str, *, any_array: bool = False) -> Iterator[Found]:
     """Yield each outermost object or array. One left open holds what closed, then `UNCLOSED`."""
     position, repaired_chars = 0, 0
-    while opening := _START.search(text, position):
+    while opening := (_ANY_START if any_array else _START).search(text, position):
         source, position = _delimit(text, opening.start())
         try:
             value = decode(source)
@@ -106,6 +115,9 @@ def _delimit(text: str, start: int) -> tuple[str, int]:
 
 
 def _repair(source: str) -> Json:
+    source = _LAPSE.sub(_respell, source)
+    with suppress(msgspec.DecodeError):
+        return decode(source)
     import json_repair
 
     try:
@@ -113,6 +125,19 @@ def _repair(source: str) -> Json:
         return decode(msgspec.json.encode(json_repair.loads(source, skip_json_loads=True)).decode())
     except (ValueError, RecursionError):
         raise UnreadableReplyError("the reply's JSON is broken beyond repair") from None
+
+
+def _respell(lapse: re.Match[str]) -> str:
+    """Spell a value as strict JSON, since json-repair would change it: a bare `2 years` becomes 2."""
+    if string := lapse["string"]:
+        return '"' + _ESCAPE.sub(_escape, string[1:-1]) + '"'
+    if bare := (lapse["bare"] or "").strip():
+        return ":" + (bare if _LITERAL.fullmatch(bare) else _PYTHON_WORDS.get(bare) or json.dumps(bare))
+    return ""
+
+
+def _escape(found: re.Match[str]) -> str:
+    return json.dumps(found[1][-1])[1:-1] if found[1] else found[0]
 
 
 def _keep_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:

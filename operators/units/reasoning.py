@@ -27,7 +27,7 @@ def split_reasoning(text: str) -> tuple[str, str]:
             answer = []
         inside, position = not closes, tag.end()
     (reasoning if inside else answer).append(text[position:])
-    return "\n\n".join(filter(None, map(str.strip, reasoning))), "".join(answer).lstrip("\r\n ")
+    return "\n\n".join(filter(None, map(str.strip, reasoning))), "".join(answer).lstrip("\r\n")
 
 
 def _is_json(text: str) -> bool:

@@ -7,7 +7,7 @@ import msgspec
 
 from unitledger.operators.slots import Slot
 from unitledger.operators.units.base import Unit, UnreadableReplyError
-from unitledger.operators.units.json_object import find_object, read_object
+from unitledger.operators.units.json_object import NOTHING_CLOSED, read_object
 from unitledger.operators.units.loose_json import decode
 from unitledger.operators.units.reasoning import split_reasoning
 from unitledger.operators.units.wording import says_absent
@@ -20,10 +20,10 @@ Reader = Callable[[str, Mapping[str, Slot], bool], list[Unit] | None]
 
 @dataclass(frozen=True)
 class FormMap:
-    """A unit map that reads a JSON object from slot to value, and otherwise its own form."""
+    """A unit map that reads a clean JSON object from slot to value, or else tries its readers in turn."""
 
     expected: str
-    read: Reader
+    readers: tuple[Reader, ...]
 
     def __call__(self, reply: str, slots: Mapping[str, Slot], *, cut_off: bool) -> list[Unit]:
         if len(reply) > MAX_REPLY_CHARS:
@@ -42,11 +42,10 @@ class FormMap:
             raise UnreadableReplyError("the reply has only reasoning" if reasoning else "the reply is empty")
         if not cut_off and all(says_absent(answer, slot) for slot in slots.values()):
             return []
-        units = find_object(answer, slots)
-        if units is None:
-            units = self.read(answer, slots, cut_off)
+        readings = (read(answer, slots, cut_off) for read in self.readers)
+        units = next((units for units in readings if units is not None), None)
         if cut_off and not units:
-            raise UnreadableReplyError("the reply was cut off before any value closed")
+            raise UnreadableReplyError(NOTHING_CLOSED)
         if units is None:
             raise UnreadableReplyError(f"the reply is not {self.expected}")
         return units

@@ -1,4 +1,4 @@
-"""How replies name a slot, and how they say "not here"."""
+"""How replies name a slot, say "not here", and refuse."""
 
 import re
 from collections.abc import Mapping
@@ -20,6 +20,24 @@ _PLACEHOLDER = re.compile(
     r"\.\.\.|…|<[^<>]{0,40}\b(?:value|answer|string|text|name|date|number|member|entity)s?\b[^<>]{0,40}>",
     re.IGNORECASE,
 )
+_NONE_WITH_REASON = re.compile(
+    r"\W*+(?:none|n/a|unknown)[*_]*+(?:\s*+\(|\s++[-\u2013\u2014]\s|\.\s)", re.IGNORECASE
+)
+_REFUSAL = re.compile(
+    r"""\b(?: i(?:\ am|['\u2019]m)\ (?:sorry|afraid|unable|not\ (?:able|sure))
+      | i\ (?:apologi[sz]e|cannot|can\ not|(?:can|won|don|couldn)['\u2019]t|(?:do|could|will)\ not)
+      | as\ an\ ai | unable\ to\ (?:answer|provide|determine|find|help|assist)
+      | (?:do|does)(?:\ not|n['\u2019]t)\ (?:contain|provide|include|mention|specify)
+        \ (?:\w++\ ){0,3}information
+      | (?:not\ enough|insufficient)\ (?:information|data|context) )\b
+    | ^\W*+(?:sorry\b|unfortunately\b|error\W*+(?:\d|$)|error:|traceback\b|internal\ server\ error)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_VERB = re.compile(
+    r"\b(?:is|are|was|were|has|have|had|does|do|did|can|cannot|could|will|would|should|seems|appears|"
+    r"says|depends|need|you|me|[Pp]lease)\b"
+    r"|(?:^|[,.] )(?:I|We|Let|It|This|That|There|Here)(?:['\u2019]| [a-z])"
+)
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -28,6 +46,20 @@ def says_absent(text: str, slot: Slot | None = None) -> bool:
     if not _ABSENT.fullmatch(text):
         return not text.strip()
     return slot is None or fold(text) not in map(fold, slot.choices)
+
+
+def says_none(line: str, slot: Slot) -> bool:
+    """Like `says_absent`, for free text, where a reason may follow: "None (still alive)"."""
+    return says_absent(line, slot) or bool(_NONE_WITH_REASON.match(line) and says_absent("None", slot))
+
+
+def is_refusal(text: str) -> bool:
+    return _REFUSAL.search(text) is not None
+
+
+def is_phrase(text: str, most_words: int) -> bool:
+    """Whether the text is a name or a value, and not a sentence."""
+    return len(text.split()) <= most_words and not _VERB.search(text) and not is_refusal(text)
 
 
 def is_placeholder(value: object) -> bool:
