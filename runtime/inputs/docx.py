@@ -10,6 +10,18 @@ from unitledger.runtime.inputs.text import FormatError
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_XML_BYTES = 100_000_000
 
+# python-docx passes on whatever zipfile and lxml raise, or trips over a missing element.
+_DAMAGE = (
+    AttributeError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
+
 _Element: TypeAlias = Any  # lxml has no types
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Deleted text, formatting (tab stops are tabs too), and the second copy of each text box.
@@ -24,8 +36,7 @@ def read_docx(path: Path) -> str:
         return "\n\n".join(block for part in _parts(path) for block in _blocks(part))
     except BadZipFile:
         raise FormatError("is encrypted, damaged, or not a DOCX file") from None
-    # python-docx passes on whatever zipfile and lxml raise, or trips over a missing element.
-    except (AttributeError, EOFError, LookupError, RuntimeError, SyntaxError, ValueError, zlib.error):
+    except _DAMAGE:
         raise FormatError("is damaged, or is not a DOCX file") from None
 
 

@@ -26,11 +26,16 @@ def read_html(path: Path) -> str:
         if depth > MAX_NESTING:
             raise FormatError(f"nests its tags deeper than the limit of {MAX_NESTING}")
     etree.strip_elements(tree, "script", "style", "template", with_tail=False)
+    for element in tree.xpath("//*[@hidden]"):
+        element.set("style", "display: none")
     # Inscriptis would draw cells side by side, which interleaves their sentences.
     for element in list(tree.iter("table", "tr", "td", "th")):
         is_cell = element.tag in ("td", "th")
         element.tag = "span" if is_cell else "p"
         if is_cell and element.getnext() is not None:
             element.tail = f" | {element.tail or ''}"
-    lines = Inscriptis(tree).get_text().split("\n")
+    try:
+        lines = Inscriptis(tree).get_text().split("\n")
+    except ValueError as error:  # an attribute that looks like a number and is none
+        raise FormatError(f"is damaged ({error})") from None
     return _BLANK_LINES.sub("\n\n", "\n".join(line.strip() for line in lines)).strip()

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from unitledger.errors import InputError
 from unitledger.operators.slots import Json
-from unitledger.runtime.inputs.tables import TableError, read_table
+from unitledger.runtime.inputs.tables import MAX_RECORD_CHARS, TableError, read_table
 from unitledger.runtime.inputs.text import encoding_of, storable
 
 JSONL_SUFFIXES = (".jsonl", ".ndjson")
 RECORD_SUFFIXES = (*JSONL_SUFFIXES, ".csv", ".tsv")
-MAX_RECORD_CHARS = 50_000_000
 MAX_NESTING = 64
 
 _KEYS = ("id", "documents")  # recognized in any letter case
@@ -28,7 +27,7 @@ def read_records(path: Path) -> Iterator[tuple[int, dict[str, Json]]]:
         yield from _read_jsonl(path)
         return
     try:
-        yield from read_table(_lines(path), _field_name, MAX_RECORD_CHARS)
+        yield from read_table(_lines(path), "\t" if suffix == ".tsv" else ",", _field_name)
     except TableError as error:
         raise error_at(path, error.line, error.problem) from None
 

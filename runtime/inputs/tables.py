@@ -4,12 +4,14 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from copy import copy
+from itertools import chain, islice, tee, zip_longest
 from typing import NamedTuple
+
+MAX_RECORD_CHARS = 50_000_000
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_ROWS = 50
-_SAMPLE_LINES = 200
 _KEY_COLUMNS = {"id", "documents", "item"}  # a row that names one of these is no title
 _QUOTE_FIX = 'Put a cell that holds a delimiter or a quote in "quotes", and double the quotes inside it.'
 
@@ -29,18 +31,22 @@ class _Row(NamedTuple):
         return sum(map(bool, self.cells))
 
     @property
+    def reach(self) -> int:
+        return max(column for column, cell in enumerate(self.cells, 1) if cell)
+
+    @property
     def names_a_key(self) -> bool:
         return any(cell.lower() in _KEY_COLUMNS for cell in self.cells)
 
 
 def read_table(
-    lines: Iterator[str], field_name: Callable[[str], str], max_cell_chars: int
+    lines: Iterator[str], usual_delimiter: str, field_name: Callable[[str], str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row under the header, with the line that it starts on."""
-    csv.field_size_limit(max(csv.field_size_limit(), max_cell_chars))
-    head = list(islice(lines, _SAMPLE_LINES))
-    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(head, delimiter))
-    rows = _rows(chain(head, lines), delimiter)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
+    [lines] = tee(lines, 1)  # so that each delimiter can be tried on a copy
+    delimiter = max(usual_delimiter + _DELIMITERS, key=lambda delimiter: _fit(copy(lines), delimiter))
+    rows = _rows(lines, delimiter)
     sample = list(islice(rows, _SAMPLE_ROWS))
     if not sample:
         return
@@ -51,13 +57,16 @@ def read_table(
         if name and count > 1:
             raise TableError(header.line, f"{count} columns are named {name!r}. Rename all but one.")
     for line, cells in chain(sample[first + 1 :], rows):
-        if any(cells[len(names) :]):
-            problem = (
-                f"this row has {len(cells)} cells, and the header on line {header.line} has {len(names)}."
-            )
-            raise TableError(line, f"{problem} {_QUOTE_FIX}")
-        cells += [""] * (len(names) - len(cells))
-        yield line, {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        record = {}
+        for column, (name, cell) in enumerate(zip_longest(names, cells, fillvalue=""), 1):
+            if name:
+                record[name] = cell
+            elif cell and not (column == 1 and cell.isdigit()):  # pandas leaves its row numbers unnamed
+                problem = f"column {column} holds {cell[:40]!r}, but has no name on line {header.line}."
+                raise TableError(
+                    line, f"{problem} Name it, or remove any title above the header. {_QUOTE_FIX}"
+                )
+        yield line, record
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
@@ -73,22 +82,32 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
         raise TableError(line, f"this row is not valid CSV ({error}). {_QUOTE_FIX}") from None
 
 
-def _fit(lines: list[str], delimiter: str) -> tuple[bool, int]:
-    """How well a delimiter explains the first lines: by a known column, then by rows of one width."""
+def _fit(lines: Iterable[str], delimiter: str) -> tuple[bool, float]:
+    """How well a delimiter explains the first rows: by a key column, then by the share of one width."""
     rows: list[_Row] = []
-    with suppress(TableError):  # a wrong delimiter trips over quotes, and the sample may end inside a cell
-        rows.extend(row for row in islice(_rows(lines, delimiter), _SAMPLE_ROWS) if len(row.cells) > 1)
-    widths = Counter(len(row.cells) for row in rows)
-    return any(row.names_a_key for row in rows), max(widths.values(), default=0)
+    with suppress(TableError):  # a wrong delimiter trips over quotes
+        rows.extend(islice(_rows(lines, delimiter), _SAMPLE_ROWS))
+    split = [row for row in rows if len(row.cells) > 1]
+    alike = max(Counter(len(row.cells) for row in split).values(), default=0)
+    is_pattern = len(split) > 1 and len(split) * 2 >= len(rows)  # not a stray semicolon in a single column
+    return any(row.names_a_key for row in split), alike / len(rows) if is_pattern else 0
 
 
 def _header_index(rows: list[_Row]) -> int:
-    """The header is the first row that names a key column or fills more than half of the table's width."""
-    [(width, _)] = Counter(row.filled for row in rows).most_common(1)
-    index, header = next((i, row) for i, row in enumerate(rows) if row.names_a_key or row.filled * 2 > width)
-    if index and not header.names_a_key:
+    """The first row that names a key column under narrower rows, or else that fills most of the columns."""
+    reach = 0
+    for index, row in enumerate(rows):
+        if row.names_a_key and row.reach > reach:
+            return index
+        reach = max(reach, row.reach)
+    most_filled = max(row.filled for row in rows)
+    index, header = next((i, row) for i, row in enumerate(rows) if row.filled * 2 > most_filled)
+    if index:
         title = rows[index - 1]
-        if len(title.cells) == 1 and title.line + 1 == header.line and not title.cells[0].startswith("sep="):
-            problem = "this may be a title or the header of a single column. Leave a blank row under a title."
+        set_apart = title.line + 1 < header.line or len(title.cells) >= len(header.cells)
+        if not set_apart and not title.cells[0].startswith(("sep=", "# ")):
+            problem = (
+                "this may be a title, or a header with too few columns. Leave a blank row under a title."
+            )
             raise TableError(title.line, f"{problem} {_QUOTE_FIX}")
     return index

@@ -10,7 +10,9 @@ MAX_TEXT_FILE_BYTES = 50_000_000
 _BLOCK_BYTES = 1 << 16
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE_END = re.compile("\r\n?|[\v\f]")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\ufeff]")  # control codes, soft hyphen, byte-order mark
+_FIXED_SPACE = re.compile("[\xa0\u2000-\u200a\u202f]")
+# Terminal colours, control codes, the soft hyphen and the byte-order mark.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\ufeff]")
 
 
 class FormatError(Exception):
@@ -56,5 +58,6 @@ def storable(text: str) -> str:
 
 
 def tidy(text: str) -> str:
-    """A document's text with one kind of line end, one spelling of each accent, and nothing invisible."""
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", _LINE_END.sub("\n", storable(text))))
+    """A document's text with one spelling of a line end, a space and an accent, and nothing invisible."""
+    text = _FIXED_SPACE.sub(" ", _LINE_END.sub("\n", storable(text)))
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
