@@ -26,7 +26,7 @@ _FORMS = (
     r"(?P<either>\d\d?)(?P<mark>[-/])(?P<or>\d\d?)(?P=mark)(?P<year>\d\d)",
     r"(?P<either>\d\d)\.(?P<or>\d\d)\.(?P<year>\d\d)",  # 1.2.10 is a section or a version
     rf"{_DAY}{_GAP}(?:day{_GAP})?(?:(?:of|de)(?![a-z]){_GAP})?{_MONTH}{_GAP}{_YEAR}",
-    rf"{_MONTH}{_GAP}(?:the\s+)?{_DAY}(?!\d){_GAP}{_YEAR}",
+    rf"{_MONTH}{_GAP}(?:the\s+)?{_DAY}(?!\d|[-/]\d\d(?!\d)){_GAP}{_YEAR}",  # May 1-20 is a range
     rf"(?P<year>\d{{4}})[ /-]{_MONTH}[ /-](?P<day>\d\d?)(?!{_GAP}\d{{4}})",
 )
 _DATE = regex.compile(rf"(?<![\d\p{{Latin}}\p{{Cyrillic}}]|\d[./])(?:{'|'.join(_FORMS)})(?![./]?\d)")

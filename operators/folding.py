@@ -32,6 +32,8 @@ _WORD = regex.compile(
 _ACCENT = regex.compile(
     rf"(?!(?<=и)\u0306)[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0652\ufe00-\ufe0f {_INVISIBLE}]"
 )
+_LEGAL_FORMS = {"incorporated": "inc", "corporation": "corp", "limited": "ltd", "company": "co"}
+_OTHER_FORM = _LEGAL_FORMS | {short: full for full, short in _LEGAL_FORMS.items()}
 _THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")
 
 
@@ -58,7 +60,10 @@ def plain(text: str) -> str:
 
 def fold(text: str) -> str:
     """The identity of a text: "Wal-Mart, Inc." and "WALMART INC" both give "walmartinc"."""
-    return "".join(_pieces(words(text))) or "".join(text.split())
+    folded = words(text)
+    if len(folded) > 1 and folded[-1] in _LEGAL_FORMS:
+        folded[-1] = _LEGAL_FORMS[folded[-1]]
+    return "".join(_pieces(folded)) or "".join(text.split())
 
 
 def words(text: str) -> list[str]:
@@ -97,8 +102,13 @@ class FoldedText:
             self._word_starting[offset - len(self.words[index])] = index
             self._word_ending[offset] = index
 
-    def occurrences(self, key: str) -> Iterator[range]:
-        """Each run of whole words that folds to `key`."""
+    def occurrences(self, wanted: "FoldedText") -> Iterator[range]:
+        """Each run of whole words that folds as `wanted` does."""
+        yield from self._runs(wanted.key)
+        if len(wanted.words) > 1 and (last := wanted.words[-1]) in _OTHER_FORM:
+            yield from self._runs(wanted.key.removesuffix(last) + _OTHER_FORM[last])
+
+    def _runs(self, key: str) -> Iterator[range]:
         at = self.key.find(key) if key else -1
         while at >= 0:
             if at in self._word_starting and at + len(key) in self._word_ending:

@@ -17,7 +17,7 @@ _LIMIT = 10**MAX_DIGITS
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
 _TEENS = "(?:thir|four|fif|six|seven|eigh|nine)teen"
 _NTH = f"first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|{_TEENS}|twentie|thirtie)th"
-ORDINAL = rf"(?:(?:(?:{_TENS})[\s-]+)?(?:{_NTH})|\d{{1,3}}\s?(?:st|nd|rd|th))"
+ORDINAL = rf"(?:(?:(?:{_TENS})[\s-]+)?(?:{_NTH})|\d{{1,3}}\s{{0,2}}(?:st|nd|rd|th))"
 _CARDINAL = (
     rf"(?:{_TENS}|{_TEENS}|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
     rf"|hundred|thousand|million|billion)\b(?!-(?:{_NTH}|quarter)|[\s-]+half\b)"
@@ -50,8 +50,9 @@ _SIMPLE = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
 ABOUT = r"about|approximately|approx|around|roughly|circa|ca|exactly"
 _BEFORE = regex.compile(rf"(?:[\s~≈+#.\"]|(?:{ABOUT}|an?)\b|(?:us|[acr])?\p{{Sc}}|{_CURRENCY})*+")
 _CHANGES_IT = (
-    rf"(?:{_CARDINAL}|(?:or|to|and|not|plus|minus|half|quarters?|(?:{_NTH})(?<!second)s?|thousands|hundreds"
-    r"|dozens|mil|mille|tausend|[ap]\.?m|bce?|(?:m|b|tr|quadr)il[lijh]+[oaõóö]\w*)\b|\w*[十百千万萬億亿兆])"
+    rf"(?:{_CARDINAL}|(?:or|to|and|not|plus|minus|half|quarters?|(?:{_NTH})(?<!second)s?"
+    r"|(?:hundred|thousand|dozen)\w*|[mb]ill?|mille|tausend|[ap]\.?m|bce?"
+    r"|(?:m|b|tr|quadr)il[lijh]+[oaõóö]\w*)\b|\w*[十百千万萬億亿兆])"
 )
 _AFTER = regex.compile(rf"(?:[\s%°/.\"'\p{{Sc}}]|(?!{_CHANGES_IT})\p{{L}}[\p{{L}}\p{{M}}]*+[23²³]?)*+")
 
@@ -174,6 +175,6 @@ def _decimal_mark(digits: str, declared: str) -> str:
     """The declared mark, unless the spelling leaves no doubt that it uses the other: 1.234,5 or 0,125."""
     other = "," if declared == "." else "."
     whole, found, fraction = digits.rpartition(other)
-    if found and fraction.isdigit() and (declared in whole or whole in ("", "0") or len(fraction) < 3):
-        return other
-    return declared
+    could_group = len(fraction) == 3 and declared not in whole and whole not in ("", "0")
+    is_mistyped = other == "," and len(fraction) > 3 and declared not in whole  # 1,2345
+    return other if found and fraction.isdigit() and not (could_group or is_mistyped) else declared

@@ -8,7 +8,7 @@ from itertools import accumulate
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel, Levenshtein
 
-from unitledger.operators.folding import FoldedText, fold, words
+from unitledger.operators.folding import FoldedText, words
 
 MIN_SIMILARITY = 90
 MIN_APPROXIMATE_WORDS = 4
@@ -44,10 +44,10 @@ def elided_run(quote: str, passage: FoldedText) -> range | None:
     pieces = [piece for piece in _ELISION.split(quote) if words(piece)]
     if len(pieces) < 2 or all(map(is_trivial, pieces)):
         return None
-    runs = list(passage.occurrences(fold(pieces[0])))
+    runs = list(passage.occurrences(FoldedText(pieces[0])))
     for piece in pieces[1:]:
         longer = []
-        for following in passage.occurrences(fold(piece)):
+        for following in passage.occurrences(FoldedText(piece)):
             nearest = next((run for run in reversed(runs) if run.stop <= following.start), None)
             if nearest:
                 hidden = passage.words[nearest.stop : following.start]

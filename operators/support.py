@@ -72,7 +72,7 @@ def _text_matches(text: str, passages: Sequence[str]) -> Iterator[Match]:
     wanted = FoldedText(text)
     for index, passage in enumerate(passages):
         folded = folded_passage(passage)
-        for run in folded.occurrences(wanted.key):
+        for run in folded.occurrences(wanted):
             start, end = folded.span(run)
             verbatim = start - wanted.spans[0][0]  # the text may open with punctuation
             if verbatim >= 0 and passage.startswith(text, verbatim):

@@ -13,14 +13,14 @@ from unitledger.operators.numerals import json_number, read_number
 from unitledger.operators.slots import Json, Slot, SlotType
 from unitledger.operators.structures import code_key, read_call, read_json
 
-__all__ = ["InvalidValueError", "fold", "magnitude", "normalize"]
+__all__ = ["InvalidValueError", "check_slot", "fold", "magnitude", "normalize"]
 
 MAX_SCALAR_CHARS = 400  # a number, a date or a duration
 MAX_TEXT_CHARS = 20_000
 MAX_STRUCTURE_CHARS = 200_000
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_UNSEEN = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe]")
+_UNSEEN = dict.fromkeys([*range(0x20), 0x7F], " ") | dict.fromkeys(map(ord, "\x02\xad\u200b\ufeff\ufffe"), "")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _NUMERIC = re.compile(r"[-+\u2212]?\d[\d.,\s]*")
 
@@ -54,6 +54,19 @@ def magnitude(slot: Slot, value: Json) -> float | None:
         except InvalidValueError:
             return None
     return None
+
+
+def check_slot(slot: Slot) -> None:
+    """Raise InvalidValueError if a slot's own bounds or pattern are wrong, and would refuse every value."""
+    bounds = [_bound(slot.type, bound) for bound in (slot.minimum, slot.maximum) if bound is not None]
+    if bounds and slot.type not in ("number", "date", "duration", "text"):
+        raise InvalidValueError(f"a {slot.type} slot has no minimum or maximum")
+    if bounds != sorted(bounds):
+        raise InvalidValueError(f"the minimum {slot.minimum} is above the maximum {slot.maximum}")
+    try:
+        re.compile(slot.pattern or "")
+    except re.error as error:
+        raise InvalidValueError(f"the pattern is not a regular expression: {error}") from None
 
 
 def _check_bounds(slot: Slot, value: Json) -> None:
@@ -90,7 +103,7 @@ def _spelling(slot: Slot, raw: Json, most_chars: int = MAX_SCALAR_CHARS) -> str:
     """A scalar as tidy text, or the canonical spelling of which it is an alias."""
     if isinstance(raw, str):
         text = _storable(raw, most_chars)
-        text = " ".join((text if text.isprintable() else _UNSEEN.sub("", text)).split())
+        text = " ".join((text if text.isprintable() else text.translate(_UNSEEN)).split())
     elif isinstance(raw, bool):
         text = str(raw).lower()
     elif isinstance(raw, int | float):
@@ -126,6 +139,8 @@ def _date(slot: Slot, raw: Json) -> tuple[str, Json]:
 
 def _duration(slot: Slot, raw: Json) -> tuple[str, Json]:
     duration = read_duration(_spelling(slot, raw), slot.decimal)
+    if slot.decimal == ",":  # or "1.125 years", proposed again, would be read as 1125
+        return duration.key, re.sub(r"\.\d{3}\b", r"\g<0>0", str(duration))
     return duration.key, str(duration)
 
 
