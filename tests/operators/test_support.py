@@ -180,7 +180,7 @@ def test_a_rendered_number_is_found(number, form):
 @quickly
 @given(ANY_TEXT, ANY_TEXT)
 def test_any_text_around_a_value_leaves_its_offsets_true(before, after):
-    passage = f"{before} of Kestrel Labs on May 3, 2021 for 7319 days, {after}"
+    passage = f"{before} of Kestrel Labs on May 3, 2021 for 7319 days in all; {after}"
     assert found("text", "KESTREL LABS", passage) == "Kestrel Labs"
     assert found("date", "2021-05-03", passage) == "May 3, 2021"
     assert found("number", 7319, passage) == "7319"
