@@ -1,6 +1,6 @@
 """Anthropic's Messages dialect."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from itertools import groupby
 from pathlib import Path
@@ -18,7 +18,7 @@ from unitledger.runtime.models.keys import Key
 from unitledger.runtime.models.remote import Json, RemoteClient, Tokens, unusable
 
 DEFAULT_URL = "https://api.anthropic.com"
-API_VERSION = "2023-06-01"
+API_VERSION = "2023-06-01"  # Anthropic preserves it, and its successor takes no temperature
 
 
 @asynccontextmanager
@@ -72,7 +72,7 @@ class MessagesClient(RemoteClient):
         body: Json = {
             "model": self.model.model,
             "max_tokens": self.model.max_tokens,
-            "messages": _write_turns(request.messages),
+            "messages": self._write_turns(request),
             **self.model.extra,
         }
         if schema is not None:
@@ -109,28 +109,33 @@ class MessagesClient(RemoteClient):
         cut_off = message.stop_reason in ("max_tokens", "model_context_window_exceeded", "pause_turn")
         # The input of a tool call that was cut off still parses, but is not what the model meant.
         closed = message.content[:-1] if cut_off else message.content
+        calls = tuple(
+            ToolCall(block.id, block.name, encode(block.input or {}).decode())
+            for block in closed
+            if block.type == "tool_use"
+        )
+        if calls and any(block.type.endswith("thinking") for block in closed):
+            self.thoughts.keep(request, calls, {"content": data["content"][: len(closed)]})
         return Reply(
             text="".join(block.text for block in message.content if block.type == "text"),
             usage=usage,
             reasoning="\n\n".join(block.thinking for block in message.content if block.thinking),
             cut_off=cut_off,
-            tool_calls=tuple(
-                ToolCall(block.id, block.name, encode(block.input or {}).decode())
-                for block in closed
-                if block.type == "tool_use"
-            ),
+            tool_calls=calls,
             model=message.model or "",
         )
 
-
-def _write_turns(messages: Iterable[Message]) -> list[Json]:
-    """Tools' results belong to the user, and those of one step must share a turn."""
-    turns = []
-    for role, run in groupby(messages, lambda m: "assistant" if m.role == "assistant" else "user"):
-        blocks = [block for message in run for block in _write_blocks(message)]
-        plain = len(blocks) == 1 and blocks[0]["type"] == "text"
-        turns.append({"role": role, "content": blocks[0]["text"] if plain else blocks})
-    return turns
+    def _write_turns(self, request: Request) -> list[Json]:
+        """Tools' results belong to the user, and those of one step must share a turn."""
+        turns = []
+        for role, run in groupby(request.messages, lambda m: "user" if m.role == "tool" else m.role):
+            blocks: list[Json] = []
+            for message in run:
+                as_received = self.thoughts.recall(request, message.tool_calls).get("content")
+                blocks += as_received or _write_blocks(message)
+            plain = len(blocks) == 1 and blocks[0]["type"] == "text"
+            turns.append({"role": role, "content": blocks[0]["text"] if plain else blocks})
+        return turns
 
 
 def _write_blocks(message: Message) -> list[Json]:

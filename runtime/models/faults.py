@@ -27,8 +27,9 @@ _BY_WORDS: tuple[tuple[str, Remedy, str], ...] = (
     (
         "The prompt is too long for the model's context",
         "skip",
-        r"context[_ ](length|size|window|limit)|(prompt|input) is too (long|large)|maximum model length",
+        r"context[_ ](length|size|window|limit)|(prompt|input) is too (long|large|big)|maximum model length",
     ),
+    ("The call is larger than the account's rate limit", "skip", r"request too large for"),
     (
         "The provider's content filter blocked the call",
         "skip",
@@ -86,7 +87,7 @@ class Fault(Struct, frozen=True):
 
     def diagnose(self) -> tuple[str, Remedy]:
         for cause, remedy, pattern in _BY_WORDS:
-            if self.says(pattern):
+            if self.status not in (401, 402) and self.says(pattern):
                 return cause, remedy
         cause, remedy = self._by_status()
         match self.response.headers.get("x-should-retry"):
@@ -149,7 +150,8 @@ def _status_in(error: Any) -> int | None:
 
 
 def _describe(error: Any) -> str:
-    return "; ".join(dict.fromkeys(_phrases(error, depth=6)))[:_LONGEST_TEXT]
+    message, *names = dict.fromkeys(_phrases(error, depth=6)) or [""]
+    return (f"{message} [{', '.join(names)}]" if names else message)[:_LONGEST_TEXT]
 
 
 def _phrases(value: Any, depth: int) -> Iterator[str]:

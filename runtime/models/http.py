@@ -42,8 +42,10 @@ class Connection:
         self._place = url.netloc.decode()
         if proxy:
             self._place += f" through the proxy {proxy.url.netloc.decode()}"
+        # Loading the authorities takes tens of milliseconds, and plain HTTP has no use for them.
+        uses_tls = url.scheme == "https" or (proxy is not None and proxy.url.scheme == "https")
         try:
-            self._transport = AiohttpTransport(limits=_LIMITS, proxy=proxy)
+            self._transport = AiohttpTransport(verify=uses_tls, limits=_LIMITS, proxy=proxy)
         except OSError as error:
             raise InputError(f"Cannot load the certificates that SSL_CERT_FILE names: {error}") from None
 

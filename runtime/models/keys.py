@@ -44,14 +44,16 @@ class Key:
 
 
 def _read(variable: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w*", variable):  # probably the key itself, so it is not repeated
-        raise InputError("api_key_env takes the name of an environment variable, not the key itself.")
     key = os.environ.get(variable, "").strip()
+    if re.fullmatch(r"[!#-\[\]-~]+", key):
+        return key
+    if not re.fullmatch(r"[A-Z_][A-Z\d_]*|[A-Za-z_]{1,24}", variable):  # it may be the key itself
+        raise InputError(
+            "api_key_env must name an environment variable that holds the key, not give the key."
+        )
     if not key:
         raise InputError(f"The environment variable {variable}, which api_key_env names, is unset or empty.")
-    if not re.fullmatch(r"[!#-\[\]-~]+", key):
-        raise InputError(
-            f"The environment variable {variable} holds a space, a line break, a double quote, a backslash "
-            "or a character outside ASCII, so it is not an API key. Set it to the key alone."
-        )
-    return key
+    raise InputError(
+        f"The environment variable {variable} holds a space, a line break, a double quote, a backslash "
+        "or a character outside ASCII, so it is not an API key. Set it to the key alone."
+    )

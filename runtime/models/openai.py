@@ -31,11 +31,21 @@ async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
 
 
 def address(model: Model) -> httpx.URL:
-    azure = model.provider == "azure"
-    url = parse_url(model.url if azure else model.url or DEFAULT_URL)
-    path = url.path.rstrip("/").removesuffix(_PATH)
-    if not azure:
-        return url.copy_with(path=(path or "/v1") + _PATH)
+    if model.provider == "azure":
+        return _azure_address(model)
+    url = parse_url(model.url or DEFAULT_URL)
+    if url.path == "/" and url.port:  # a local server, named as it prints itself on starting
+        return url.copy_with(path="/v1" + _PATH)
+    return url.copy_with(path=_root(url) + _PATH)
+
+
+def _root(url: httpx.URL) -> str:
+    return url.path.rstrip("/").removesuffix(_PATH)
+
+
+def _azure_address(model: Model) -> httpx.URL:
+    url = parse_url(model.url)
+    path = _root(url)
     if model.api_version:
         url = url.copy_set_param("api-version", model.api_version)
     dated = url.params.get("api-version", "v1") not in ("v1", "preview")
@@ -110,7 +120,9 @@ class ChatClient(RemoteClient):
     def write(self, request: Request, schema: Json | None) -> Json:
         body: Json = {
             "model": self.model.model,
-            "messages": [_write_message(message) for message in request.messages],
+            "messages": [
+                _write_message(m) | self.thoughts.recall(request, m.tool_calls) for m in request.messages
+            ],
             self._cap_names[0]: self.model.max_tokens,
         }
         if schema is not None:
@@ -163,6 +175,16 @@ class ChatClient(RemoteClient):
                 "Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or send less a call.",
                 usage,
             )
+        calls = tuple(
+            ToolCall(
+                call.id or f"call_{len(request.messages)}_{index}",
+                call.function.name,
+                _as_text(call.function.arguments or "{}"),
+            )
+            for index, call in enumerate(message.tool_calls or ())
+        )
+        if calls and message.reasoning_content is not None:
+            self.thoughts.keep(request, calls, {"reasoning_content": message.reasoning_content})
         text = message.content or ""
         reasoning = message.reasoning_content or message.reasoning
         return Reply(
@@ -170,14 +192,7 @@ class ChatClient(RemoteClient):
             usage=usage,
             reasoning=_as_text(reasoning) if reasoning else "",
             cut_off=choice.finish_reason in ("length", "model_length"),
-            tool_calls=tuple(
-                ToolCall(
-                    call.id or f"call_{len(request.messages)}_{index}",
-                    call.function.name,
-                    _as_text(call.function.arguments or "{}"),
-                )
-                for index, call in enumerate(message.tool_calls or ())
-            ),
+            tool_calls=calls,
             model=completion.model or "",
         )
 

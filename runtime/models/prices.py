@@ -3,7 +3,6 @@
 import re
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from unitledger.events.model_settings import Model, Price
 
@@ -39,14 +38,16 @@ def known_price(model: Model) -> Price | None:
 
 
 def _find(url: str, name: str) -> "ModelInfo | None":
-    if not url.startswith("https://"):
+    origin = re.match(r"https://[^/?#]*", url)
+    if origin is None:
         return None
     from genai_prices.data import providers
 
-    host_end = len("https://") + len(urlsplit(url).netloc.removesuffix(":443"))
+    host_end = len(origin[0].removesuffix(":443"))
     for provider in providers:
+        # The patterns alone would take api.openai.com.example.org, or a provider's name in a path.
         match = re.match(provider.api_pattern, url)
-        if match and match.end() >= host_end:  # the patterns alone would take api.openai.com.example.org
+        if match and match.end() >= host_end and "." in origin[0]:
             return provider.find_model(name, all_providers=providers)
     return None
 

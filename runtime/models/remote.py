@@ -8,7 +8,7 @@ import httpx
 import msgspec
 
 from unitledger.errors import InputError
-from unitledger.events.messages import Reply, Usage
+from unitledger.events.messages import Reply, ToolCall, Usage
 from unitledger.events.model_settings import Model
 from unitledger.runtime.models.base import CallError, Request
 from unitledger.runtime.models.faults import Fault, asked_wait_s, find_fault
@@ -25,6 +25,24 @@ _RESERVED = ("model", "messages", "tools", "stream", "n", "max_tokens", "max_com
 _ABOUT_SCHEMA = r"schema|response.?format|output.?(format|config)|structured.output|grammar"
 
 
+class Thoughts:
+    """The reasoning behind recent tool calls, which some providers demand back with the tools' results."""
+
+    _MOST = 4096
+
+    def __init__(self) -> None:
+        self._kept: dict[int, Json] = {}
+
+    def keep(self, request: Request, calls: tuple[ToolCall, ...], fields: Json) -> None:
+        self._kept[hash((request.prompt, calls))] = fields  # some servers give every call the same id
+        if len(self._kept) > self._MOST:
+            del self._kept[next(iter(self._kept))]
+
+    def recall(self, request: Request, calls: tuple[ToolCall, ...]) -> Json:
+        """Fields for the assistant's message that made these calls."""
+        return self._kept.get(hash((request.prompt, calls)), {}) if calls else {}
+
+
 class RemoteClient(ABC):
     schema_path: ClassVar[tuple[str, ...]]  # where a body holds the schema
 
@@ -33,13 +51,14 @@ class RemoteClient(ABC):
             if field in model.extra:
                 raise InputError(f"A model's extra cannot set {field!r}: logs and budgets depend on it.")
         self.model = model
+        self.thoughts = Thoughts()
         self._key = key
         self._connection = Connection(url, headers)
         self._takes_schema = model.structured and not _holds(model.extra, self.schema_path)
 
     @abstractmethod
     def write(self, request: Request, schema: Json | None) -> Json:
-        """The request's body, with `extra` merged in."""
+        """The request's body, with `extra` merged in and no temperature."""
 
     @abstractmethod
     def read_usage(self, raw: Json) -> Usage:

@@ -78,7 +78,8 @@ class Endpoint:
         self._tls = tls
         self._bugs = []
         self._socket = socket.create_server(("127.0.0.1", 0), backlog=2048)
-        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._socket.getsockname()[1]}"
+        self.port = self._socket.getsockname()[1]
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         self.url = f"{self.origin}/v1"
 
     def model(self, provider="openai", **settings):
