@@ -7,15 +7,12 @@ from unitledger.operators.slots import Slot
 from unitledger.operators.units.base import Unit
 from unitledger.operators.units.grids import read_grids
 from unitledger.operators.units.json_object import find_bare
-from unitledger.operators.units.markdown import Line, after_marker, lines_of, plain
+from unitledger.operators.units.markdown import Line, after_marker, is_only_reasoning, lines_of, plain
 from unitledger.operators.units.separators import split_members, unit_of, units_on_line
 from unitledger.operators.units.wording import is_phrase, is_placeholder, is_refusal, says_none, slot_named
 
 BARE_ANSWER_WORDS = 10
 
-_REASONING = re.compile(
-    r"\W*+(?:reasoning|thoughts?|thinking(?: process)?|analysis|steps?)\W*+:", re.IGNORECASE
-)
 _STATED = re.compile(r"\b[Tt]he (?:final |correct )?answers? (?:is|are):? (.+)|\\boxed\{([^{}]+)\}")
 _NOT_AN_ANSWER = re.compile(
     r"[{}<>\x00-\x08\ufffd]|[?!:]\Z|\A[\W_]*+\Z|\A\["
@@ -30,7 +27,7 @@ def read_list(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Uni
     ((name, slot),) = slots.items()
     marked = after_marker(answer)
     text = answer if marked is None else marked
-    if marked is None and _REASONING.match(answer):  # its answer never came, unless it is a last "None"
+    if is_only_reasoning(answer):  # its answer never came, unless it is a last "None"
         return [] if says_none(answer.strip().rpartition("\n")[2], slot) and not cut_off else None
     units = find_bare(text, name, slot)
     if units is None:
@@ -40,7 +37,8 @@ def read_list(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Uni
     lines = lines_of(text, cut_off)
     if not lines or all(is_placeholder(line.text) for line in lines):
         return None
-    if says_none(lines[0].text, slot) and not lines[0].bullet:
+    alone = len(lines) == 1 or lines[1].after_gap or not _is_answer(lines[1].text, slot)
+    if says_none(lines[0].text, slot) and alone and not lines[0].bullet and not _STATED.search(text):
         return []
     if is_refusal(lines[0].text):
         return None

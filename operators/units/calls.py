@@ -13,7 +13,8 @@ from unitledger.operators.units.python_source import FLAGS, STRING
 from unitledger.operators.units.wording import is_refusal, says_absent
 
 _OPENING = re.compile(
-    r"""(?<![\w.-])(?<!def )[^\W\d][\w.-]*+\((?=\s*+(?:(?P<named>\w++\s*+=)|[-)\d"'\[{]))"""
+    r"""(?<![\w.-])(?<!def )(?!print\()[^\W\d][\w.-]*+\("""
+    r"""(?=\s*+(?:(?P<named>\w++\s*+=)|[\w.]++\(|[-)\d"'\[{]))"""
 )
 _BRACKET = re.compile(rf"{STRING}|[()\[\]{{}}]", FLAGS)
 # What precedes a call that stands as code, as opposed to one that a sentence mentions.
@@ -28,8 +29,9 @@ def read_calls(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Un
         return None
     text = final_part(answer).replace("\\_", "_")  # some models escape code as if it were Markdown
     opening, brace = _OPENING.search(text), text.find("{")
-    calls: list[Json] = []
-    if brace >= 0 and (opening is None or brace < opening.start() or not opening["named"]):
+    # Either syntax may stand inside the other's arguments, so the one that starts first is tried first.
+    calls = _python_calls(text) if opening and opening.start() < brace else []
+    if brace >= 0 and not calls:
         values = [found.value for found in find_json(text)]
         if any(not as_call(value) and read_object(value, slots) for value in values):
             return None
@@ -45,13 +47,22 @@ def read_calls(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Un
 def _json_calls(value: Json) -> Iterator[Call]:
     if isinstance(value, list):
         for member in value:
-            yield from _json_calls(member)
+            yield from _json_calls(_named_by_key(member))
     elif isinstance(value, dict):
         if call := as_call(value):
             yield call
         else:
             for key in _CONTAINERS:
                 yield from _json_calls(value.get(key))
+
+
+def _named_by_key(member: Json) -> Json:
+    """Read {function: arguments}, unless the key is one that providers wrap calls in."""
+    if isinstance(member, dict) and len(member) == 1 and not as_call(member):
+        ((name, arguments),) = member.items()
+        if name not in (*_CONTAINERS, "error") and isinstance(arguments, dict) and not is_unclosed(arguments):
+            return {"name": name, "arguments": arguments}
+    return member
 
 
 def _python_calls(text: str) -> list[Json]:

@@ -7,7 +7,13 @@ from unitledger.operators.slots import Slot
 from unitledger.operators.units.base import Unit
 from unitledger.operators.units.grids import grids_in
 from unitledger.operators.units.json_object import find_bare
-from unitledger.operators.units.markdown import Line, ends_in_abbreviation, final_part, lines_of
+from unitledger.operators.units.markdown import (
+    Line,
+    ends_in_abbreviation,
+    final_part,
+    is_only_reasoning,
+    lines_of,
+)
 from unitledger.operators.units.wording import is_refusal, says_absent
 
 _STOP = re.compile(r"""([.!?])["”')]?(?:\[\d++\])*+\s++(?=["“(]?(\w))|[。\uff01\uff1f]""")
@@ -25,7 +31,7 @@ def read_claims(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[U
     text = final_part(answer)
     if (units := find_bare(text, name, slot)) is not None:
         return units
-    if text.lstrip().startswith("{"):
+    if text.lstrip().startswith("{") or is_only_reasoning(answer):
         return None
     if text.strip() and says_absent(text, slot):
         return []

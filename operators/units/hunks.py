@@ -49,6 +49,8 @@ def _body(lines: list[str], first: int, declared: tuple[int, int], fenced: bool)
         end += 1
     body = lines[first:end]
     while body and not body[-1] and (old, new) != declared:
+        if old < declared[0] and body[-2:-1] and body[-2].startswith(("+", "-")):
+            break  # without context after it, a change applies only at the end of a file
         body.pop()
         old, new = old - 1, new - 1
     return [line or " " for line in body], end < len(lines)  # an empty line is context that lost its space

@@ -30,19 +30,22 @@ def read_object(value: Json, slots: Mapping[str, Slot]) -> list[Unit] | None:
 def find_object(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Unit] | None:
     """Read the last such object in a text: earlier ones are drafts, or echoes of the format."""
     final: list[Unit] | None = None
-    final_end = 0
+    final_start = final_end = 0
+    nothing_closed = False
     for value, start, end in find_json(answer):
         units = read_object(value, slots)
-        continues = final is not None and not answer[final_end:start].strip(", \t\r\n")
-        if is_unclosed(value) and not units and not (continues and final):
-            if final is None and units is None:
-                return None
-            raise UnreadableReplyError(NOTHING_CLOSED)
-        if units is not None:
-            final, final_end = (final or []) + units if continues else units, end
-    if final is None:
-        return [] if _EMPTY.search(answer[-200:]) else None
-    return final if after_marker(answer[final_end:]) is None else None
+        if final and not answer[final_end:start].strip(", \t\r\n"):  # one object on each line
+            final, final_end = final + (units or []), end
+        elif is_unclosed(value) and not units and (units is not None or final or len(value) == 1):
+            nothing_closed, final_start = True, start
+        elif units is not None:
+            final, final_start, final_end, nothing_closed = units, start, end, False
+    rest = answer[final_start if nothing_closed else final_end :]
+    if (nothing_closed or final is not None) and after_marker(rest) is not None:
+        return None
+    if nothing_closed:
+        raise UnreadableReplyError(NOTHING_CLOSED)
+    return [] if final is None and _EMPTY.search(answer[-200:]) else final
 
 
 def find_bare(answer: str, name: str, slot: Slot) -> list[Unit] | None:
@@ -70,8 +73,9 @@ def _fields(value: Json, slots: Mapping[str, Slot]) -> list[tuple[str, Json]]:
     if not isinstance(value, dict):
         return []
     if fields := [(name, field) for key, field in value.items() if (name := slot_named(key, slots))]:
-        if len(fields) == 1 and "aliases" in value and isinstance(fields[0][1], str):
-            return [(fields[0][0], {"value": fields[0][1], "aliases": value["aliases"]})]
+        name, field = fields[0]
+        if len(fields) == 1 and "aliases" in value and isinstance(field, str) and slots[name].type == "text":
+            return [(name, {"value": field, "aliases": value["aliases"]})]
         return fields
     if as_call(value):  # an argument may share a slot's name
         return []

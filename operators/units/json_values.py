@@ -40,11 +40,9 @@ def _members(name: str, slot: Slot, value: Json, entity: str, quote: str, many: 
     elif value is None or value in ([], {}) or is_unclosed(value):
         return
     elif _is_rich(value) and (not structured or value.keys() == {"value", "quote"}):
-        aliases = value.get("aliases")
-        aliases = tuple(a for a in aliases if isinstance(a, str)) if isinstance(aliases, list) else ()
         for unit in _members(name, slot, value["value"], entity, _quote(value) or quote, many):
             stated = f"{unit.value} {value['unit']}" if value.get("unit") else unit.value
-            yield Unit(name, stated, entity, unit.quote, unit.aliases or aliases)
+            yield Unit(name, stated, entity, unit.quote, unit.aliases or _aliases(value))
     else:
         yield Unit(name, value, entity, quote)
 
@@ -95,6 +93,13 @@ def _with_value_key(name: str, member: dict[str, Json]) -> dict[str, Json]:
 
 def _is_rich(value: Json) -> bool:
     return isinstance(value, dict) and "value" in value and value.keys() <= _NOTES
+
+
+def _aliases(rich: dict[str, Json]) -> tuple[str, ...]:
+    aliases = rich.get("aliases")
+    if not isinstance(aliases, list):
+        return ()
+    return tuple(alias for alias in aliases if isinstance(alias, str) and alias != UNCLOSED)
 
 
 def _quote(rich: dict[str, Json]) -> str:

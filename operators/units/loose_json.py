@@ -17,6 +17,7 @@ MAX_REPAIR_CHARS = 50_000  # repair is slow, and worse than linear on some input
 # Added as a last member or key to each list or object that the reply left open.
 UNCLOSED = "__unitledger_unclosed__"
 
+_BEYOND_REPAIR = "the reply's JSON is broken beyond repair"
 _START = re.compile(r"""\{(?=\s*+(?:["'“}]|//|/\*|\w[\w -]{0,80}:|\Z))|\[(?=\s*+[{\["'])""")
 _ANY_START = re.compile(_START.pattern + r"|\[(?=\s*+(?:[-\d]|true|false|null|\Z))")
 # A quote ends its string only where JSON could go on: models leave inner quotes unescaped.
@@ -26,7 +27,7 @@ _STRING = r"""(?P<string>
 _COMMENT = r"(?P<comment> (?<=[\s,])//[^\n]*+ )"
 _TOKEN = re.compile(
     rf"""{_STRING} | {_COMMENT} | (?P<cut> " | (?<!\w)' ) | (?P<word> \b(?:true|false|null)\s*+\Z )
-    | [{{}}\[\],:]""",
+    | (?P<fence> \n``` ) | [{{}}\[\],:]""",
     re.VERBOSE | re.DOTALL,
 )
 _LAPSE = re.compile(
@@ -88,10 +89,11 @@ def find_json(text: str, *, any_array: bool = False) -> Iterator[Found]:
 def _delimit(text: str, start: int) -> tuple[str, int]:
     """Return the source of the value that opens at `start`, closed if need be, and where it ends."""
     closers: list[str] = []
-    whole_until, previous = start, ""
+    whole_until, previous, end = start, "", len(text)
     for token in _TOKEN.finditer(text, start):
         mark = token.lastgroup or token[0]
-        if mark == "cut":
+        if mark in ("cut", "fence"):
+            end = token.start() if mark == "fence" else end
             break
         if mark == "comment":
             continue
@@ -111,7 +113,7 @@ def _delimit(text: str, start: int) -> tuple[str, int]:
     for closer in reversed(closers):
         comma = "" if source.endswith(("{", "[")) else ","
         source += f'{comma}"{UNCLOSED}"{":0" if closer == "}" else ""}{closer}'
-    return source, len(text)
+    return source, end
 
 
 def _repair(source: str) -> Json:
@@ -122,9 +124,18 @@ def _repair(source: str) -> Json:
 
     try:
         # Encoding again drops what JSON cannot hold, such as NaN.
-        return decode(msgspec.json.encode(json_repair.loads(source, skip_json_loads=True)).decode())
+        value = decode(msgspec.json.encode(json_repair.loads(source, skip_json_loads=True)).decode())
     except (ValueError, RecursionError):
-        raise UnreadableReplyError("the reply's JSON is broken beyond repair") from None
+        raise UnreadableReplyError(_BEYOND_REPAIR) from None
+    if _open_levels(value) != source.count(UNCLOSED):  # repair lost track of what closed
+        raise UnreadableReplyError(_BEYOND_REPAIR)
+    return value
+
+
+def _open_levels(value: Json) -> int:
+    if not is_unclosed(value):
+        return 0
+    return 1 + sum(map(_open_levels, value.values() if isinstance(value, dict) else value))
 
 
 def _respell(lapse: re.Match[str]) -> str:

@@ -11,6 +11,7 @@ _ABBREVIATION = re.compile(
     r"(?:\b(?:[A-Z]|Jr|Sr|Inc|Ltd|Co|Corp|Bros|Dr|Mr|Mrs|Ms|Prof|St|Mt|No|vs|etc|approx|al"
     r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)|\.[A-Za-z]|\.)\.\Z"
 )
+_REASONING = re.compile(r"\W*+(?:reasoning|thoughts?|thinking(?: process)?|analysis)\**+:", re.IGNORECASE)
 _MARKER = re.compile(
     r"""^[ \t#*>\[]*+(?:final[ ]|correct[ ])?answers?(?:[ ]is)?[\]*]*+[ ]?(?::(?:\*\*)?|[ \t]*+$)
     | (?-i:\b(?:ANSWERS?|Final[ ][Aa]nswer)\**+:(?:\*\*)?) | <answer>""",
@@ -65,6 +66,10 @@ def after_marker(text: str) -> str | None:
     """Return what follows the last mark such as "ANSWER:", if there is one."""
     end = max((marker.end() for marker in _MARKER.finditer(text)), default=None)
     return None if end is None else text[end:].replace("</answer>", "\n\n")
+
+
+def is_only_reasoning(text: str) -> bool:
+    return _REASONING.match(text) is not None and after_marker(text) is None
 
 
 def final_part(text: str) -> str:

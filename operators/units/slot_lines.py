@@ -18,6 +18,8 @@ _LABEL = re.compile(r"([^:=]{1,80}?)(?::|=|\s[-\u2013\u2014]\s|\Z)\s*+(.*)")
 def read_slot_lines(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Unit] | None:
     # A slot may itself be named "answer", and then its label is no mark.
     lines = lines_of(answer if slot_named("answer", slots) else final_part(answer), cut_off)
+    if any(line.text.startswith("{") for line in lines):  # the inside of broken JSON looks like such lines
+        return None
     labels = [(i, *label) for i, line in enumerate(lines) if (label := _label(line, slots))]
     readings = []
     entity, previous = "", -1

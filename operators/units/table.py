@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from unitledger.operators.slots import Slot
 from unitledger.operators.units.base import Unit
-from unitledger.operators.units.grids import read_grids
+from unitledger.operators.units.grids import grids_in, read_grids
 from unitledger.operators.units.json_object import find_bare
-from unitledger.operators.units.markdown import final_part, lines_of
+from unitledger.operators.units.markdown import final_part, is_only_reasoning, lines_of
 from unitledger.operators.units.pairs import read_pairs
 from unitledger.operators.units.slot_lines import read_slot_lines
 from unitledger.operators.units.wording import is_refusal, says_none
@@ -19,12 +19,17 @@ def read_table(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Un
         units = read_slot_lines(answer, slots, cut_off)
     if units is not None:
         return units
-    if text.strip() and all(says_none(text, slot) for slot in slots.values()):
+    first_paragraph = text.strip().partition("\n\n")[0]
+    if (
+        first_paragraph
+        and "\n" not in first_paragraph
+        and all(says_none(first_paragraph, s) for s in slots.values())
+    ):
         return []
     if len(slots) != 1:
         return None
     ((name, slot),) = slots.items()
-    if not slot.keyed:
+    if not slot.keyed or is_only_reasoning(answer) or any(grids_in(text, cut_off)):
         return None
     units = find_bare(text, name, slot)
     if units is not None:

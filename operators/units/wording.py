@@ -20,8 +20,11 @@ _PLACEHOLDER = re.compile(
     r"\.\.\.|…|<[^<>]{0,40}\b(?:value|answer|string|text|name|date|number|member|entity)s?\b[^<>]{0,40}>",
     re.IGNORECASE,
 )
-_NONE_WITH_REASON = re.compile(
-    r"\W*+(?:none|n/a|unknown)[*_]*+(?:\s*+\(|\s++[-\u2013\u2014]\s|\.\s)", re.IGNORECASE
+_REASON = re.compile(r"\s\((?![^()]*+\)[,;])|\s[-\u2013\u2014]\s|\.\s")
+_NOT_GIVEN = re.compile(
+    r"""\(?(?:(?:[\w ]{0,30}\b(?:data|information)\b[\w ]{0,40}?\s)?not|no(?:\s\w++){1,3}?)
+    \s(?:stated|specified|mentioned|provided|given|available|listed|found)(?:\s(?:in|from)\s[\w\s]++)?\.?\)?""",
+    re.VERBOSE | re.IGNORECASE,
 )
 _REFUSAL = re.compile(
     r"""\b(?: i(?:\ am|['\u2019]m)\ (?:sorry|afraid|unable|not\ (?:able|sure))
@@ -35,7 +38,7 @@ _REFUSAL = re.compile(
 )
 _VERB = re.compile(
     r"\b(?:is|are|was|were|has|have|had|does|do|did|can|cannot|could|will|would|should|seems|appears|"
-    r"says|depends|need|you|me|[Pp]lease)\b"
+    r"says|because|depends|need|you|me|[Pp]lease)\b"
     r"|(?:^|[,.] )(?:I|We|Let|It|This|That|There|Here)(?:['\u2019]| [a-z])"
 )
 _NOT_A_LETTER = re.compile(r"[\W_]+")
@@ -50,7 +53,10 @@ def says_absent(text: str, slot: Slot | None = None) -> bool:
 
 def says_none(line: str, slot: Slot) -> bool:
     """Like `says_absent`, for free text, where a reason may follow: "None (still alive)"."""
-    return says_absent(line, slot) or bool(_NONE_WITH_REASON.match(line) and says_absent("None", slot))
+    head = _REASON.split(line.strip(), maxsplit=1)[0]
+    if says_absent(line, slot) or (head[-1:].isalpha() and says_absent(head, slot)):
+        return True
+    return _NOT_GIVEN.fullmatch(head) is not None and fold(head) not in map(fold, slot.choices)
 
 
 def is_refusal(text: str) -> bool:
