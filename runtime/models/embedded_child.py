@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
@@ -27,6 +28,7 @@ _NEEDED_FILES = [
 ]
 # Left free, a model spends a third of a short reply on indentation. These are llguidance's options.
 _ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "key_separator": ": ", "item_separator": ", "}}
+_QUANTIZE_ABOVE_BYTES = 1 << 30  # a smaller model reads its prompt faster as it is
 _PR_SET_PDEATHSIG = 1
 
 
@@ -50,7 +52,9 @@ def serve(folder: str, calls: SimpleQueue[bytes]) -> Iterator[Object]:
 
     # On a CPU, 32-bit floats are more than twice as fast as the 16-bit ones that models are saved in.
     which: Any = mistralrs.Which.Plain(model_id=folder, dtype=mistralrs.ModelDType.F32)
-    runner = mistralrs.Runner(which=which, token_source="none")
+    size = sum(file.stat().st_size for file in Path(folder).glob("*.safetensors"))
+    quantization = "Q4K" if size > _QUANTIZE_ABOVE_BYTES else None
+    runner = mistralrs.Runner(which=which, in_situ_quant=quantization, token_source="none")
     yield {"ready": True}
     while True:
         yield _answer(runner, json.loads(calls.get()))

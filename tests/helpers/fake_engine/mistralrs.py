@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace as Namespace
 
 Which = Namespace(Plain=Namespace)
-ModelDType = Namespace(F32="f32", Auto="auto")
+ModelDType = Namespace(F32="f32")
 ChatCompletionRequest = dict
 
 
@@ -19,7 +19,7 @@ class Runner:
         print("a warning", file=sys.stderr)
         if not (self.folder / "config.json").exists():
             raise ValueError("no config.json")
-        (self.folder / "loaded").touch()
+        (self.folder / "loaded").write_text(json.dumps(settings))
 
     def send_chat_completion_request(self, request):
         prompt = request["messages"][-1]["content"]

@@ -93,6 +93,15 @@ async def test_the_model_loads_on_the_first_call_and_ends_with_the_connection(tm
     assert_gone(pid)
 
 
+@pytest.mark.parametrize(("size", "quantization"), [(700 << 20, None), (3 << 30, "Q4K")])
+async def test_only_a_large_model_is_quantized(tmp_path, weights, size, quantization):
+    (weights / "model.safetensors").touch()
+    os.truncate(weights / "model.safetensors", size)  # sparse
+    async with connect(LOCAL, tmp_path) as client:
+        await echo(client)
+    assert json.loads((weights / "loaded").read_text())["in_situ_quant"] == quantization
+
+
 async def test_the_child_is_apart_from_the_terminal(tmp_path, capfd):
     async with connect(LOCAL, tmp_path) as client:
         assert os.getsid((await echo(client))["pid"]) != os.getsid(0)
