@@ -39,9 +39,7 @@ _ANNIVERSARY = regex.compile(
     rf"\b(?P<nth>{ORDINAL})(?:\s*\((?:{ORDINAL}|\d+)\))?[\s-]+(?:(?:annual|year)\s+)?anniversary\b"
 )
 _ISO = regex.compile(
-    r"\bp(?=t?\d)(?:#y)?(?:#m)?(?:#w)?(?:#d)?(?:t(?:#h)?(?:#m)?(?:#s)?)?\b".replace(
-        "#", r"(\d{1,9}(?:\.\d{1,9})?)"
-    )
+    r"\bp(?=t?\d)(?:#y)?(?:#m)?(?:#w)?(?:#d)?(?:t(?:#h)?(?:#m)?(?:#s)?)?\b".replace("#", r"(\d{1,9}(?:\.\d{1,9})?)")
 )
 _ISO_UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 _JOINS = regex.compile(r",?\s*(?:and\s+)?")
@@ -60,8 +58,7 @@ class Duration(NamedTuple):
 
     def __str__(self) -> str:
         return " ".join(
-            f"{Decimal(repr(json_number(amount))):f} {unit}{'' if amount == 1 else 's'}"
-            for amount, unit in self.parts
+            f"{Decimal(repr(json_number(amount))):f} {unit}{'' if amount == 1 else 's'}" for amount, unit in self.parts
         )
 
     @property

@@ -29,9 +29,7 @@ _WORD = regex.compile(
     """
 )
 # Accents, and the optional vowels of Hebrew and Arabic. Other marks, and the breve of й, make other letters.
-_ACCENT = regex.compile(
-    rf"(?!(?<=и)\u0306)[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0652\ufe00-\ufe0f {_INVISIBLE}]"
-)
+_ACCENT = regex.compile(rf"(?!(?<=и)\u0306)[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0652\ufe00-\ufe0f {_INVISIBLE}]")
 _LEGAL_FORMS = {"incorporated": "inc", "corporation": "corp", "limited": "ltd", "company": "co"}
 _OTHER_FORM = _LEGAL_FORMS | {short: full for full, short in _LEGAL_FORMS.items()}
 _THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")

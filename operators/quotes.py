@@ -72,9 +72,7 @@ def similar_run(quote: Sequence[str], passage: FoldedText) -> range | None:
         for start in range(max(first - 3, 0), first + 3)
         for stop in range(max(last - 2, start + 1), min(last + 4, len(ends)) + 1)
     ]
-    similarity = {
-        run: fuzz.ratio(" ".join(quote), " ".join(passage.words[run.start : run.stop])) for run in runs
-    }
+    similarity = {run: fuzz.ratio(" ".join(quote), " ".join(passage.words[run.start : run.stop])) for run in runs}
     best = max(runs, key=similarity.__getitem__, default=None)
     if best is None or similarity[best] < MIN_SIMILARITY:
         return None

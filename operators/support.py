@@ -96,9 +96,7 @@ def _duration_key(spelling: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _stated(
-    passage: str, kind: SlotType, decimal: str, order: str | None
-) -> dict[str, list[tuple[int, int]]]:
+def _stated(passage: str, kind: SlotType, decimal: str, order: str | None) -> dict[str, list[tuple[int, int]]]:
     """The spans of all values of one type in a passage, by their keys."""
     spans: dict[str, list[tuple[int, int]]] = {}
     for key, start, end in _keys(passage, kind, decimal, order):

@@ -94,9 +94,7 @@ def _bulleted(name: str, slot: Slot, lines: list[Line]) -> list[Unit] | None:
 
 
 def _is_group(heading: str) -> bool:
-    return is_phrase(heading, 8) and not re.match(
-        r"(?i)notes?|sources?|references|explanation|reason", heading
-    )
+    return is_phrase(heading, 8) and not re.match(r"(?i)notes?|sources?|references|explanation|reason", heading)
 
 
 def _short_lines(name: str, slot: Slot, lines: list[Line]) -> list[Unit] | None:

@@ -67,9 +67,7 @@ def _sentences(line: Line) -> Iterator[str]:
             start = stop.end()
     rest = line.text[start:]
     # At a cut, "3." may be the start of "3.5", and "Dr." the start of a name.
-    if line.closed or (
-        _FINISHED.search(rest) and not rest[-2:-1].isdigit() and not ends_in_abbreviation(rest)
-    ):
+    if line.closed or (_FINISHED.search(rest) and not rest[-2:-1].isdigit() and not ends_in_abbreviation(rest)):
         yield rest
 
 

@@ -21,9 +21,7 @@ _SEPARATORS = [
     )
 ]
 _BRACKETED = re.compile(r"\([^()]*+\)")
-_REMARK = re.compile(
-    r"(?:please )?notes?|sources?|explanation|reasoning|warning|error|\[?question\]?", re.IGNORECASE
-)
+_REMARK = re.compile(r"(?:please )?notes?|sources?|explanation|reasoning|warning|error|\[?question\]?", re.IGNORECASE)
 
 
 def split_pairs(lines: list[Line]) -> list[tuple[str, str] | None]:

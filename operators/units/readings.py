@@ -34,11 +34,7 @@ def read_readings(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list
     if units is None:
         return None
     answers = [_with_aliases(unit, slots[unit.slot]) for unit in units]
-    return [
-        unit
-        for unit in answers
-        if not (isinstance(unit.value, str) and says_none(unit.value, slots[unit.slot]))
-    ]
+    return [unit for unit in answers if not (isinstance(unit.value, str) and says_none(unit.value, slots[unit.slot]))]
 
 
 def _with_aliases(unit: Unit, slot: Slot) -> Unit:
@@ -48,6 +44,4 @@ def _with_aliases(unit: Unit, slot: Slot) -> Unit:
     text = labelled[1] if labelled else unit.value
     listed = [alias for names in _ALIASES.findall(text) for alias in split_members(names, slot)]
     value, *others = _ALIASES.sub("", text).split(" / ")
-    return replace(
-        unit, value=plain(value), aliases=(*unit.aliases, *filter(None, map(plain, others + listed)))
-    )
+    return replace(unit, value=plain(value), aliases=(*unit.aliases, *filter(None, map(plain, others + listed))))

@@ -38,9 +38,7 @@ def unit_of(name: str, slot: Slot, text: str, entity: str = "") -> list[Unit]:
 def split_members(text: str, slot: Slot) -> list[str]:
     """Split at semicolons or bars if there are any, and otherwise at the commas between answers."""
     patterns = (_DATE, _DECIMAL_COMMA if slot.decimal == "," else _GROUPED_NUMBER)
-    inside_value = {
-        i for pattern in patterns for found in pattern.finditer(text) for i in range(*found.span())
-    }
+    inside_value = {i for pattern in patterns for found in pattern.finditer(text) for i in range(*found.span())}
     strong, commas, depth = [], [], 0
     for mark in _MARK.finditer(text):
         if mark[0] in "([":

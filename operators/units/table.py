@@ -20,11 +20,7 @@ def read_table(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Un
     if units is not None:
         return units
     first_paragraph = text.strip().partition("\n\n")[0]
-    if (
-        first_paragraph
-        and "\n" not in first_paragraph
-        and all(says_none(first_paragraph, s) for s in slots.values())
-    ):
+    if first_paragraph and "\n" not in first_paragraph and all(says_none(first_paragraph, s) for s in slots.values()):
         return []
     if len(slots) != 1:
         return None

@@ -1,0 +1,107 @@
+"""The merge: for each unit one proposed value, or nothing, so that the sum of scores is greatest.
+
+Nothing here depends on the order of the candidates: ties fall to the normalized value.
+"""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from unitledger.operators.candidates import Candidate
+from unitledger.operators.constraints import Feasibility
+from unitledger.operators.pool import ValueId, unit_of
+from unitledger.operators.rules import Rules, exact
+from unitledger.operators.slots import Slot
+from unitledger.operators.solver import MOST_CHECKED_WAYS, MOST_WAYS, Method, solve
+from unitledger.operators.table import Verdict
+
+
+class Contest(NamedTuple):
+    """What the merge needs to know of one slot."""
+
+    slot: Slot
+    candidates: Sequence[Candidate]
+    incumbents: Container[ValueId] = ()
+    vetoed: Container[ValueId] = ()
+
+
+class Ruling(NamedTuple):
+    candidate: Candidate
+    verdict: Verdict
+    detail: str = ""
+
+
+def merge_alone(contest: Contest, rules: Rules) -> list[Ruling]:
+    """Merge a slot that no constraint names: the best value wins each unit, within the budget."""
+    units, rulings = _eligible(contest, rules)
+    for place, rivals in enumerate(units):
+        if contest.slot.most is not None and place >= contest.slot.most:
+            rulings += [Ruling(candidate, "over_budget") for candidate in rivals]
+        else:
+            rulings += _seat(rivals, rules)
+    return rulings
+
+
+def merge_group(contests: Mapping[str, Contest], rules: Rules, feasibility: Feasibility) -> tuple[list[Ruling], Method]:
+    """Merge coupled slots together, so that the predicate holds for the whole."""
+    units: list[list[Candidate]] = []
+    rulings: list[Ruling] = []
+    for contest in contests.values():
+        eligible, refused = _eligible(contest, rules)
+        units += eligible
+        rulings += refused
+    objections: dict[int, tuple[Verdict, str]] = {}  # the first that each candidate met
+
+    def violation(way: Sequence[Candidate]) -> str:
+        sizes = Counter(candidate.proposal.slot for candidate in way)
+        overfull = any(size > (contests[name].slot.most or size) for name, size in sizes.items())
+        why = "the set is full" if overfull else feasibility.violation([c.proposal for c in way])
+        for candidate in way if why else ():
+            objections.setdefault(id(candidate), ("over_budget", "") if overfull else ("infeasible", why))
+        return why
+
+    runs_code = any(c.runs_code and c.slots[0] in contests for c in feasibility.constraints)
+    chosen, method = solve(units, violation, MOST_CHECKED_WAYS if runs_code else MOST_WAYS)
+    winners = set(map(id, chosen))
+    for rivals in units:
+        place = next((i for i, candidate in enumerate(rivals) if id(candidate) in winners), len(rivals))
+        rulings += [Ruling(c, *objections.get(id(c), ("infeasible", ""))) for c in rivals[:place]]
+        if rivals[place:]:
+            rulings += _seat(rivals[place:], rules)
+    return rulings, method
+
+
+def _eligible(contest: Contest, rules: Rules) -> tuple[list[list[Candidate]], list[Ruling]]:
+    """Split candidates into the rivals for each unit, best first, and those that cannot compete."""
+    threshold, margin = exact(rules.threshold), exact(rules.margin)
+    units: dict[str, list[Candidate]] = {}
+    refused = []
+    for candidate in sorted(contest.candidates, key=lambda c: (-c.score, c.proposal.entity, c.proposal.key)):
+        proposal = candidate.proposal
+        value = proposal.id
+        if value in contest.vetoed:
+            refused.append(Ruling(candidate, "vetoed"))
+        elif proposal.fault:
+            refused.append(Ruling(candidate, proposal.fault, proposal.detail))
+        elif candidate.score < threshold:
+            refused.append(Ruling(candidate, "under_threshold"))
+        else:
+            units.setdefault(unit_of(value, many=contest.slot.many), []).append(candidate)
+    for rivals in units.values() if margin else ():
+        if incumbent := next((c for c in rivals if c.proposal.id in contest.incumbents), None):
+            short = [c for c in rivals if c is not incumbent and c.score < incumbent.score + margin]
+            refused += [Ruling(c, "within_margin" if c.score >= incumbent.score else "outscored") for c in short]
+            rivals[:] = [c for c in rivals if c not in short]
+    return list(units.values()), refused
+
+
+def _seat(rivals: Sequence[Candidate], rules: Rules) -> Iterator[Ruling]:
+    winner, *losers = rivals
+    if rules.doubt_ties and losers and losers[0].score == winner.score:
+        yield Ruling(winner, "tied")
+    elif winner.score == 0 or winner.score < exact(rules.min_score):
+        yield Ruling(winner, "weak")
+    else:
+        yield Ruling(winner, "admitted")
+    for loser in losers:
+        yield Ruling(loser, "outscored")

@@ -1,0 +1,98 @@
+"""The pool: every proposal for a slot, from every worker and round, and who made it."""
+
+from collections import Counter
+from collections.abc import Container, Sequence
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from unitledger.operators.slots import Json
+
+PassageId: TypeAlias = tuple[int, int]  # the document's number, and the passage's index in it
+ValueId: TypeAlias = tuple[str, str]  # entity and key: what tells a slot's values apart
+
+
+class Value(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A typed value, with all that the normalizer found out about it."""
+
+    slot: str
+    value: Json
+    key: str  # the normalized value
+    entity: str = ""  # the normalized open key, in a keyed slot
+    label: str = ""  # that entity as it was written
+    size: float | None = None  # for constraints and tolerances
+
+    @property
+    def id(self) -> ValueId:
+        return self.entity, self.key
+
+
+class Proposal(Value, frozen=True, kw_only=True, omit_defaults=True):
+    task: int
+    aliases: tuple[str, ...] = ()  # other keys that the worker gave for the same value
+    passage: PassageId | None = None  # where code found support for it
+    span: tuple[int, int] | None = None  # offsets in that passage's document
+    match: str = ""  # how closely the span matches
+    fault: Literal["", "invalid", "unsupported"] = ""
+    detail: str = ""
+
+
+class Ballot(Struct, frozen=True):
+    """One worker's readable reply."""
+
+    task: int
+    round: int
+    worker: str
+    model: str
+    passages: tuple[PassageId, ...] = ()
+
+    @property
+    def source(self) -> tuple[int, str, tuple[PassageId, ...]]:
+        """Ballots with one source are samples of one opinion."""
+        return self.round, self.model, self.passages
+
+
+class Mention(Struct, frozen=True):
+    """A proposal in its place on a ballot."""
+
+    proposal: Proposal
+    ballot: Ballot
+    rank: int  # from 1, in the worker's own list for the slot
+    length: int  # of that list
+    echo: bool  # the worker had been shown this value
+
+
+class Pool:
+    """One slot's proposals. They are kept in order of arrival, on which nothing may depend."""
+
+    __slots__ = ("ballots", "checked", "earlier_units", "fresh", "mentions", "samples", "stale")
+
+    def __init__(self) -> None:
+        self.ballots: list[Ballot] = []  # those that said "not here" too
+        self.samples: Counter[object] = Counter()  # ballots by source
+        self.mentions: dict[ValueId, list[Mention]] = {}
+        self.checked: dict[ValueId, bool | None] = {}  # by the checker; None without a clear answer
+        self.fresh: set[ValueId] = set()  # proposed since the last merge
+        self.earlier_units: set[str] = set()  # proposed before it
+        self.stale = False  # the next merge has something new to weigh
+
+    def add(self, ballot: Ballot, proposals: Sequence[Proposal], shown: Container[ValueId]) -> None:
+        self.stale = True
+        self.ballots.append(ballot)
+        self.samples[ballot.source] += 1
+        for rank, proposal in enumerate(proposals, 1):
+            value = proposal.entity, proposal.key
+            self.fresh.add(value)
+            mention = Mention(proposal, ballot, rank, len(proposals), value in shown)
+            self.mentions.setdefault(value, []).append(mention)
+
+    def close_round(self, *, many: bool) -> None:
+        self.earlier_units.update(unit_of(value, many=many) for value in self.fresh)
+        self.fresh = set()
+        self.stale = False
+
+
+def unit_of(value: ValueId, *, many: bool) -> str:
+    """Name the unit that a value competes for. Each member of a set is a unit of its own."""
+    entity, key = value
+    return key if many else entity

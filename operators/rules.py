@@ -1,0 +1,27 @@
+"""The settings of the merge, and the scale of its scores."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+ONE = 1_000_000  # scores count millionths, so that every machine adds and compares them alike
+
+Points = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+def exact(points: float) -> int:
+    return round(points * ONE)
+
+
+class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The job file's `[merge]` table."""
+
+    score: Literal["agreement"] = "agreement"
+    margin: Points = 0.0  # δ: what a new value must gain on the incumbent
+    threshold: Points = 0.0  # a value that scores less is not admitted
+    min_score: Points = 0.0  # a value that scores less is admitted, but doubtful
+    checker: str = ""  # a role that is asked whether each value is right
+
+    # Both false gives the paper's rule.
+    independent_votes: bool = True
+    doubt_ties: bool = True

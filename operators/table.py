@@ -1,0 +1,54 @@
+"""The unit table: where each value of a slot stands."""
+
+from typing import Literal
+
+from unitledger.operators.pool import Value, ValueId
+
+Verdict = Literal[
+    "admitted",
+    "tied",  # admitted, but a rival scores as much
+    "weak",  # admitted, but with no score or under `min_score`
+    "outscored",
+    "within_margin",  # it does not lead the incumbent by the margin
+    "under_threshold",
+    "over_budget",  # the set is full
+    "infeasible",  # a constraint or check refuses it
+    "invalid",
+    "unsupported",
+    "vetoed",  # by a person
+]
+DOUBTFUL: frozenset[Verdict] = frozenset({"tied", "weak"})
+ADMITTED: frozenset[Verdict] = DOUBTFUL | {"admitted"}
+
+
+class Standing(Value, frozen=True, kw_only=True, omit_defaults=True):
+    score: int
+    verdict: Verdict = "admitted"
+    detail: str = ""
+
+
+class Column:
+    """One slot of one item."""
+
+    __slots__ = ("admitted", "doubtful", "infeasible", "rejected")
+
+    def __init__(self) -> None:
+        self.admitted: dict[ValueId, Standing] = {}
+        self.rejected: dict[ValueId, Standing] = {}
+        self.doubtful: set[ValueId] = set()
+        self.infeasible: set[ValueId] = set()
+
+    def get(self, value: ValueId) -> Standing | None:
+        return self.admitted.get(value) or self.rejected.get(value)
+
+    def put(self, standing: Standing) -> None:
+        value, verdict = standing.id, standing.verdict
+        self.admitted.pop(value, None)
+        self.rejected.pop(value, None)
+        (self.admitted if verdict in ADMITTED else self.rejected)[value] = standing
+        (self.doubtful.add if verdict in DOUBTFUL else self.doubtful.discard)(value)
+        (self.infeasible.add if verdict == "infeasible" else self.infeasible.discard)(value)
+
+
+def best_first(standing: Standing) -> tuple[int, ValueId]:
+    return -standing.score, standing.id
