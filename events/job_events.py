@@ -1,0 +1,98 @@
+"""Events about a whole job. They hold no item's id or text, and so are never erased."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from unitledger.events.codec import Event, event
+from unitledger.events.evidence import Document
+from unitledger.events.model_settings import Model
+from unitledger.events.settings import Limits, Settings
+
+JOB = 0  # the item number of these events
+
+HaltCause = Literal["person", "signal", "budget", "endpoint", "error"]
+
+
+class Parent(Struct, frozen=True):
+    """The job that a fork was made from, and how far it had come."""
+
+    name: str
+    uid: str
+    position: int
+    head: str
+
+
+@event("job.started")
+class JobStarted(Struct, Event, frozen=True, kw_only=True):
+    name: str
+    by: str
+    settings: Settings
+    rules: dict[str, int]  # the version of each decision rule
+    texts: tuple[str, ...]  # parts of prompts that all items share
+    items: int
+    corpus: tuple[int, ...]  # how many passages each shared document has
+    release: str  # of unitledger
+    parent: Parent | None = None
+
+
+@event("document.shared")
+class DocumentShared(Struct, Event, frozen=True):
+    """A document of the corpus. Each has a negative item number, and so a salt of its own."""
+
+    document: Document
+
+
+@event("runner.started")
+class RunnerStarted(Struct, Event, frozen=True):
+    """Only the runner with the latest epoch may append."""
+
+    epoch: int
+    by: str
+    pid: int
+
+
+@event("runner.stopped")
+class RunnerStopped(Struct, Event, frozen=True):
+    pass
+
+
+@event("input.ended")
+class InputEnded(Struct, Event, frozen=True):
+    """Every item is in the log, so the input files are no longer needed."""
+
+
+@event("job.halted")
+class JobHalted(Struct, Event, frozen=True):
+    by: str
+    reason: str
+    cause: HaltCause = "person"
+    drain: bool = False  # calls in flight may finish
+
+
+@event("job.resumed")
+class JobResumed(Struct, Event, frozen=True):
+    by: str
+
+
+@event("job.amended")
+class JobAmended(Struct, Event, frozen=True):
+    """New limits or endpoints. Nothing that a decision depends on can change."""
+
+    by: str
+    limits: Limits
+    models: dict[str, Model]
+
+
+@event("job.finished")
+class JobFinished(Struct, Event, frozen=True):
+    pass
+
+
+@event("item.erased")
+class ItemErased(Struct, Event, frozen=True):
+    items: tuple[int, ...]
+    by: str
+    reason: str
+    # Salted hashes of the ids, kept only if input remains to be read, so that `resume` passes them by.
+    fingerprints: tuple[str, ...] = ()

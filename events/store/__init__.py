@@ -1,0 +1,1 @@
+"""The store: jobs and their events in SQLite or Postgres."""

@@ -1,0 +1,141 @@
+"""One job's events: reading them by position, item or kind, and appending to them."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+
+import msgspec
+
+from unitledger.errors import LogError
+from unitledger.events.chain import Record
+from unitledger.events.codec import Event, encode
+from unitledger.events.fold import fold
+from unitledger.events.header import Header
+from unitledger.events.item import Item
+from unitledger.events.job_events import JOB
+from unitledger.events.store.database import Database
+from unitledger.events.store.item_cache import ItemCache
+from unitledger.events.store.transaction import Transaction
+from unitledger.events.tally import UNTALLIED, Tally
+
+END = 2**62
+_PAGE = 1000
+_MOST_SALTS = 4096  # kept in memory
+_as_record = partial(tuple.__new__, Record)
+_decode_tally = msgspec.json.Decoder(Tally).decode
+
+
+class JobLog:
+    def __init__(self, database: Database, id: int, uid: str, name: str, imported: bool) -> None:
+        self.database, self.id, self.uid, self.name, self.imported = database, id, uid, name, bool(imported)
+        self.items = ItemCache(database, id)
+        self._salts: dict[int, bytes] = {}
+        self._written_head = b""
+
+    def records(
+        self,
+        *,
+        after: int = 0,
+        until: int | None = None,
+        item: int | None = None,
+        kinds: Collection[str] = (),
+        newest_first: bool = False,
+    ) -> Iterator[Record]:
+        """Stream events a page at a time, so that no reader holds the database or much memory."""
+        columns = ", ".join(self.database.body_bytes if name == "body" else name for name in Record._fields)
+        source, filters = "events", list[object]()
+        where = "job = ? AND position > ? AND position <= ?"
+        if item is not None:
+            source, where = self.database.events_by_item, f"{where} AND item = ?"
+            filters.append(item)
+        if kinds:
+            where += f" AND kind IN ({', '.join('?' * len(kinds))})"
+            filters += kinds
+        order = "position DESC" if newest_first else "position"
+        sql = f"SELECT {columns} FROM {source} WHERE {where} ORDER BY {order} LIMIT {_PAGE}"
+        until = END if until is None else until
+        while True:
+            rows = self.database.execute(sql, [self.id, after, until, *filters])
+            yield from map(_as_record, rows)
+            if len(rows) < _PAGE:
+                return
+            after, until = (after, rows[-1][0] - 1) if newest_first else (rows[-1][0], until)
+
+    def header(self, at: int | None = None) -> Header:
+        shared = self.database.execute(
+            "SELECT item FROM salts WHERE job = ? AND item < 0 ORDER BY item DESC", [self.id]
+        )
+        own = self.records(item=JOB, until=at, kinds=("job.started", "job.amended", "item.erased"))
+        corpus = (record for (number,) in shared for record in self.records(item=number))
+        return Header.of((record.item, record.event()) for record in chain(own, corpus))
+
+    def item(self, header: Header, number: int, at: int | None = None) -> Item | None:
+        return fold(header, map(Record.event, self.records(item=number, until=at)))
+
+    def tally(self) -> Tally:
+        rows = self.database.execute("SELECT tally FROM tally_cache WHERE job = ?", [self.id])
+        if not rows:
+            raise LogError(f"job {self.name!r} was deleted, or its cache was: run `unitledger reindex`")
+        return _decode_tally(rows[0][0])
+
+    def save_tally(self, tally: Tally) -> None:
+        self.database.execute(
+            "INSERT INTO tally_cache VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET tally = excluded.tally",
+            [self.id, encode(tally).decode()],
+        )
+
+    def salt(self, item: int) -> bytes | None:
+        if item not in self._salts:
+            rows = self.database.execute("SELECT salt FROM salts WHERE job = ? AND item = ?", [self.id, item])
+            return self._remember(item, rows[0][0]) if rows else None
+        return self._salts[item]
+
+    def add_salt(self, item: int, salt: bytes) -> bytes:
+        self.database.execute("INSERT INTO salts VALUES (?, ?, ?)", [self.id, item, salt])
+        return self._remember(item, salt)
+
+    def forget_salts(self) -> None:
+        self._salts.clear()
+
+    def _remember(self, item: int, salt: bytes) -> bytes:
+        if len(self._salts) >= _MOST_SALTS:
+            self._salts.clear()
+        self._salts[item] = salt
+        return salt
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """Append events as one durable commit. No other writer comes between the tally and them."""
+        try:
+            with self.database.transaction(self.id):
+                tally = self.tally()
+                if tally.head != self._written_head:
+                    self._check_head(tally)
+                transaction = Transaction(self, tally)
+                yield transaction
+                transaction.flush()
+                self._written_head = tally.head
+        except BaseException:
+            self.forget_salts()  # some may have been rolled back
+            raise
+
+    def append(self, event: Event, item: int = JOB) -> None:
+        with self.transaction() as transaction:
+            transaction.append(event, item)
+
+    def _check_head(self, tally: Tally) -> None:
+        last = self.database.execute("SELECT hash FROM events WHERE job = ? ORDER BY position DESC LIMIT 1", [self.id])
+        if last != [(tally.head,)]:
+            raise LogError(f"the events of {self.name!r} were changed from outside: run `unitledger verify`")
+        self.forget_salts()  # the other writer may have erased some
+
+    def rebuild_caches(self) -> None:
+        with self.database.transaction(self.id):
+            tally = Tally()
+            self.items.clear()
+            for record in self.records():
+                event = None if record.kind in UNTALLIED else record.event()
+                tally.advance(record, event)
+                self.items.note(record.item, event)
+            self.save_tally(tally)
