@@ -37,9 +37,7 @@ def read_all(folder, unit_map, shape):
     started = time.perf_counter()
     for reply in replies:
         try:
-            units = unit_map(
-                reply["text"], {name: Slot(ask=questions[reply["item"]], **shape)}, cut_off=False
-            )
+            units = unit_map(reply["text"], {name: Slot(ask=questions[reply["item"]], **shape)}, cut_off=False)
         except UnreadableReplyError:
             units = None
         results.append((reply["text"], units))

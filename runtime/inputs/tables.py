@@ -63,9 +63,7 @@ def read_table(
                 record[name] = cell
             elif cell and not (column == 1 and cell.isdigit()):  # pandas leaves its row numbers unnamed
                 problem = f"column {column} holds {cell[:40]!r}, but has no name on line {header.line}."
-                raise TableError(
-                    line, f"{problem} Name it, or remove any title above the header. {_QUOTE_FIX}"
-                )
+                raise TableError(line, f"{problem} Name it, or remove any title above the header. {_QUOTE_FIX}")
         yield line, record
 
 
@@ -106,8 +104,6 @@ def _header_index(rows: list[_Row]) -> int:
         title = rows[index - 1]
         set_apart = title.line + 1 < header.line or len(title.cells) >= len(header.cells)
         if not set_apart and not title.cells[0].startswith(("sep=", "# ")):
-            problem = (
-                "this may be a title, or a header with too few columns. Leave a blank row under a title."
-            )
+            problem = "this may be a title, or a header with too few columns. Leave a blank row under a title."
             raise TableError(title.line, f"{problem} {_QUOTE_FIX}")
     return index

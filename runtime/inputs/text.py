@@ -38,9 +38,7 @@ def encoding_of(path: Path) -> str | None:
 
     sample = _first_telling_bytes(path)
     era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(sample, encoding_era=era, max_bytes=2 * _BLOCK_BYTES, prefer_superset=True)[
-        "encoding"
-    ]
+    return chardet.detect(sample, encoding_era=era, max_bytes=2 * _BLOCK_BYTES, prefer_superset=True)["encoding"]
 
 
 def _first_telling_bytes(path: Path) -> bytes:

@@ -21,6 +21,11 @@ DEFAULT_URL = "https://api.anthropic.com"
 API_VERSION = "2023-06-01"  # Anthropic preserves it, and its successor takes no temperature
 
 
+def check(model: Model, folder: Path) -> None:
+    address(model)
+    Key(model.api_key_env)
+
+
 @asynccontextmanager
 async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
     async with aclosing(MessagesClient(model)) as client:

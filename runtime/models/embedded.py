@@ -26,6 +26,10 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PIPE_CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead, ConnectionError)
 
 
+def check(model: Model, folder: Path) -> None:
+    _require("mistralrs")
+
+
 @asynccontextmanager
 async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
     """Find or download the model's files. The model itself loads on the first call."""
@@ -57,7 +61,7 @@ async def _download(name: str, *, tried: Path) -> Path:
     except _PIPE_CLOSED:
         raise InputError(f"The download of the model {name!r} stopped early. Run again to retry.") from None
     finally:
-        await child.kill()
+        await child.close()
     if "error" in answer:
         raise InputError(
             f"Cannot get the model {name!r}. There is no folder {tried}, "
@@ -73,6 +77,7 @@ class _Child:
         assert process.stdin
         assert process.stdout
         self.process = process
+        self.killed = False
         self._requests = process.stdin
         self._answers = BufferedByteReceiveStream(process.stdout)
 
@@ -90,9 +95,14 @@ class _Child:
         line = await self._answers.receive_until(b"\n", _LONGEST_LINE)
         return msgspec.json.decode(line, type=dict[str, Any])
 
-    async def kill(self) -> None:
+    def kill(self) -> None:
+        """Does not wait: freeing a model's memory takes longer than a halt may."""
+        self.killed = True
         with suppress(ProcessLookupError):
             self.process.kill()
+
+    async def close(self) -> None:
+        self.kill()
         with anyio.CancelScope(shield=True):
             await self.process.aclose()
 
@@ -115,7 +125,8 @@ class _EmbeddedClient:
             try:
                 answer = await self._exchange(self._call(request))
             except BaseException:
-                await self.stop()  # nothing else interrupts the engine, and its answer is now unwanted
+                if self._child:  # nothing else interrupts the engine, and its answer is now unwanted
+                    self._child.kill()
                 raise
         if "too_long" in answer:
             raise CallError(f"The prompt is too long for {self._name}: {answer['too_long']}", "skip")
@@ -126,7 +137,7 @@ class _EmbeddedClient:
     async def stop(self) -> None:
         child, self._child = self._child, None
         if child:
-            await child.kill()
+            await child.close()
         if self._noise:
             self._noise.close()
 
@@ -141,7 +152,7 @@ class _EmbeddedClient:
         return call | self._model.extra
 
     async def _exchange(self, call: dict[str, Any]) -> dict[str, Any]:
-        child = self._child or await self._load()
+        child = self._child if self._child and not self._child.killed else await self._load()
         try:
             await child.send(call)
             return await child.receive()
@@ -150,6 +161,7 @@ class _EmbeddedClient:
             raise CallError(reason, "retry", unreachable=True) from None
 
     async def _load(self) -> _Child:
+        await self.stop()
         self._noise = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the child
         self._child = child = await _Child.start("serve", str(self._weights), stderr=self._noise)
         try:

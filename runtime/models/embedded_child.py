@@ -66,9 +66,7 @@ def _answer(runner: Any, call: Object) -> Object:
     if (schema := call.pop("schema", None)) is not None:
         call |= {"grammar_type": "json_schema", "grammar": json.dumps(schema | _ONE_LINE)}
     try:
-        response = runner.send_chat_completion_request(
-            mistralrs.ChatCompletionRequest(model="default", **call)
-        )
+        response = runner.send_chat_completion_request(mistralrs.ChatCompletionRequest(model="default", **call))
     except ValueError as error:  # the engine's only kind of error
         return {"too_long" if "sequence length is greater" in str(error) else "error": str(error)}
     choice, usage = response.choices[0], response.usage

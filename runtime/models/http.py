@@ -50,9 +50,7 @@ class Connection:
             raise InputError(f"Cannot load the certificates that SSL_CERT_FILE names: {error}") from None
 
     async def post(self, body: dict[str, Any]) -> Response:
-        request = httpx.Request(
-            "POST", self._url, headers=self._headers, content=encode(body), extensions=_TIMEOUT
-        )
+        request = httpx.Request("POST", self._url, headers=self._headers, content=encode(body), extensions=_TIMEOUT)
         try:
             response = await self._transport.handle_async_request(request)
             try:
@@ -81,9 +79,7 @@ async def _read(response: httpx.Response) -> bytes:
     async for chunk in response.aiter_bytes():
         body += chunk
         if len(body) > MAX_RESPONSE_BYTES:
-            raise CallError(
-                f"The response is over {MAX_RESPONSE_BYTES >> 20} MiB.", "skip", maybe_billed=True
-            )
+            raise CallError(f"The response is over {MAX_RESPONSE_BYTES >> 20} MiB.", "skip", maybe_billed=True)
     return bytes(body)
 
 

@@ -48,9 +48,7 @@ def _read(variable: str) -> str:
     if re.fullmatch(r"[!#-\[\]-~]+", key):
         return key
     if not re.fullmatch(r"[A-Z_][A-Z\d_]*|[A-Za-z_]{1,24}", variable):  # it may be the key itself
-        raise InputError(
-            "api_key_env must name an environment variable that holds the key, not give the key."
-        )
+        raise InputError("api_key_env must name an environment variable that holds the key, not give the key.")
     if not key:
         raise InputError(f"The environment variable {variable}, which api_key_env names, is unset or empty.")
     raise InputError(

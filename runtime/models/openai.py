@@ -24,6 +24,11 @@ _PATH = "/chat/completions"
 _UNKNOWN_FIELD = r"unsupported|not supported|unrecognized|unknown|unexpected|not permitted|not allowed"
 
 
+def check(model: Model, folder: Path) -> None:
+    address(model)
+    Key(model.api_key_env)
+
+
 @asynccontextmanager
 async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
     async with aclosing(ChatClient(model)) as client:
@@ -53,9 +58,7 @@ def _azure_address(model: Model) -> httpx.URL:
         if not dated:
             raise InputError("An Azure url that names a deployment needs api_version, such as 2024-10-21.")
     elif not path.endswith("/v1"):
-        path = path.removesuffix("/openai") + (
-            f"/openai/deployments/{model.model}" if dated else "/openai/v1"
-        )
+        path = path.removesuffix("/openai") + (f"/openai/deployments/{model.model}" if dated else "/openai/v1")
     return url.copy_with(path=path + _PATH)
 
 
@@ -120,9 +123,7 @@ class ChatClient(RemoteClient):
     def write(self, request: Request, schema: Json | None) -> Json:
         body: Json = {
             "model": self.model.model,
-            "messages": [
-                _write_message(m) | self.thoughts.recall(request, m.tool_calls) for m in request.messages
-            ],
+            "messages": [_write_message(m) | self.thoughts.recall(request, m.tool_calls) for m in request.messages],
             self._cap_names[0]: self.model.max_tokens,
         }
         if schema is not None:
@@ -146,9 +147,7 @@ class ChatClient(RemoteClient):
         if self._cap_names == [sent]:
             return fault.error("The endpoint accepts no limit on a reply's length", "halt", usage, None)
         self._cap_names = [name for name in self._cap_names if name != sent]
-        return fault.error(
-            f"The endpoint refused {sent}, so calls use {self._cap_names[0]}", "retry", usage, 0
-        )
+        return fault.error(f"The endpoint refused {sent}, so calls use {self._cap_names[0]}", "retry", usage, 0)
 
     def read_usage(self, raw: Json) -> Usage:
         counts = convert(raw, _Usage, strict=False)

@@ -90,9 +90,7 @@ class RemoteClient(ABC):
         if fault := find_fault(response, data):
             if schema is not None and self._refuses_schema(fault):
                 self._takes_schema = False
-                raise fault.error(
-                    "The endpoint refused the JSON schema, so calls go without", "retry", usage, 0
-                )
+                raise fault.error("The endpoint refused the JSON schema, so calls go without", "retry", usage, 0)
             raise self.explain(fault, body, usage)
         try:
             reply = self.read(data, request, usage)
@@ -102,9 +100,7 @@ class RemoteClient(ABC):
             return reply
         if reply.cut_off:
             advice = "Reasoning counts towards it: raise max_tokens"
-            raise unusable(
-                f"The reply is empty, as the model reached its token limit first. {advice}.", usage
-            )
+            raise unusable(f"The reply is empty, as the model reached its token limit first. {advice}.", usage)
         raise unusable("The reply is empty.", usage)
 
     def explain(self, fault: Fault, body: Json, usage: Usage | None) -> CallError:
@@ -118,9 +114,7 @@ class RemoteClient(ABC):
 
     @staticmethod
     def _refuses_schema(fault: Fault) -> bool:
-        return (
-            fault.status in (400, 422, 500, 501) and fault.says(_ABOUT_SCHEMA) and not fault.has_known_cause
-        )
+        return fault.status in (400, 422, 500, 501) and fault.says(_ABOUT_SCHEMA) and not fault.has_known_cause
 
     def _usage(self, data: Any) -> Usage | None:
         if not isinstance(data, dict):

@@ -13,9 +13,7 @@ PIECES = "1 5 20 2020 000 . , - / ( ) $ % e m two and half point million year da
 NEARLY_VALUES = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " "]), max_size=9).map("".join)
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | ANY_TEXT | NEARLY_VALUES,
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["name", "arguments"]), inner)
-    ),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["name", "arguments"]), inner),
     max_leaves=4,
 )
 

@@ -150,9 +150,7 @@ def test_each_hunk_applies_by_itself(name, tmp_path):
 
 
 def test_a_cut_off_hunk_is_dropped():
-    assert [entity for entity, _ in entries("hunks", DIFF[: DIFF.index("+E")], cut_off=True)] == [
-        "notes.txt:1"
-    ]
+    assert [entity for entity, _ in entries("hunks", DIFF[: DIFF.index("+E")], cut_off=True)] == ["notes.txt:1"]
 
 
 def test_a_remark_after_a_bare_diff_is_not_part_of_it():

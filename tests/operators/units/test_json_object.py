@@ -48,9 +48,7 @@ def test_repair_leaves_an_unquoted_value_as_written(bare):
     assert values("json", f'{{"thing": {bare}}}') == [bare]
 
 
-@pytest.mark.parametrize(
-    "absent", ["null", '""', "[]", '"N/A"', '"Not stated in the text."', '{"value": null}']
-)
+@pytest.mark.parametrize("absent", ["null", '""', "[]", '"N/A"', '"Not stated in the text."', '{"value": null}'])
 def test_an_absent_value_gives_no_unit(absent):
     assert values("json", f'{{"thing": {absent}}}') == []
 

@@ -49,9 +49,7 @@ PIECES = [
     *["--- a\n+++ b\n", "@@ -1 +1 @@\n"],
 ]
 replies = st.lists(st.sampled_from(PIECES), max_size=25).map("".join) | st.text()
-asked = st.lists(st.sampled_from(list(SLOTS)), min_size=1, max_size=2).map(
-    lambda names: {n: SLOTS[n] for n in names}
-)
+asked = st.lists(st.sampled_from(list(SLOTS)), min_size=1, max_size=2).map(lambda names: {n: SLOTS[n] for n in names})
 
 words = st.text("ab \"'\\{}[],:\né`", max_size=6)
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | words
@@ -78,9 +76,7 @@ def test_any_reply_gives_units_that_can_be_logged_or_is_unreadable(reply, slots,
 
 
 @settings(max_examples=80, deadline=None)
-@given(
-    objects, st.sampled_from([None, 1]), st.sampled_from(["json", "auto"]), st.sampled_from(["", "```json\n"])
-)
+@given(objects, st.sampled_from([None, 1]), st.sampled_from(["json", "auto"]), st.sampled_from(["", "```json\n"]))
 def test_a_prefix_gives_only_units_of_the_whole_reply(answer, indent, name, fence):
     reply = fence + json.dumps(answer, indent=indent)
     whole = UNIT_MAPS[name](reply, SLOTS, cut_off=False)

@@ -54,9 +54,7 @@ def test_a_single_slot_takes_the_whole_line():
     assert values("auto", "Paris, Texas.") == ["Paris, Texas"]
 
 
-@pytest.mark.parametrize(
-    "reply", ["None", "[]", "He is alive.\nANSWER: None (still alive)", "It is private.\n\nNone"]
-)
+@pytest.mark.parametrize("reply", ["None", "[]", "He is alive.\nANSWER: None (still alive)", "It is private.\n\nNone"])
 def test_none_is_an_empty_list(reply):
     assert values("list", reply, many=True) == []
 
@@ -66,9 +64,7 @@ def test_a_value_that_only_resembles_none_is_kept(value):
     assert values("list", f"ANSWER: {value}") == [value]
 
 
-@pytest.mark.parametrize(
-    "reply", ["ANSWER: Oslo, New Yo", "- Oslo\n- New Yo", "Oslo\nNew Yo", '["Oslo", "New Yo']
-)
+@pytest.mark.parametrize("reply", ["ANSWER: Oslo, New Yo", "- Oslo\n- New Yo", "Oslo\nNew Yo", '["Oslo", "New Yo'])
 def test_a_cut_off_list_loses_its_open_member(reply):
     assert values("list", reply, many=True, cut_off=True) == ["Oslo"]
 
@@ -178,6 +174,4 @@ def test_a_cut_off_claim_is_dropped(rest):
 
 def test_a_refusal_is_no_claim():
     with pytest.raises(UnreadableReplyError):
-        read(
-            "claims", "The documents do not contain any information on that. They are about cats.", many=True
-        )
+        read("claims", "The documents do not contain any information on that. They are about cats.", many=True)

@@ -47,9 +47,7 @@ def test_pdfs_can_be_read_from_many_threads(tmp_path):
     assert read_texts == ["\n".join([f"File {number}"] * 5) for number in range(10, 50)]
 
 
-@pytest.mark.parametrize(
-    ("page", "locked", "reason"), [("", False, "needs OCR"), ("Text", True, "is encrypted")]
-)
+@pytest.mark.parametrize(("page", "locked", "reason"), [("", False, "needs OCR"), ("Text", True, "is encrypted")])
 def test_a_scanned_or_encrypted_pdf_says_so(tmp_path, page, locked, reason):
     with pytest.raises(UnreadableDocumentError, match=reason):
         read(write_pdf(tmp_path / "a.pdf", [page], locked=locked))
@@ -63,9 +61,7 @@ def test_a_docx_is_read_in_order_with_its_changes_accepted(tmp_path):
     )
     control = "<w:sdt><w:sdtContent><w:p><w:r><w:t>Acme</w:t></w:r></w:p></w:sdtContent></w:sdt>"
     table = [["Fee", "", "5"]]
-    document = read(
-        write_docx(tmp_path / "a.docx", "Start", table, changed, control, header="Top", footer="End")
-    )
+    document = read(write_docx(tmp_path / "a.docx", "Start", table, changed, control, header="Top", footer="End"))
     assert document.text.split("\n\n") == ["Top", "Start", "Fee |  | 5", "Term:\ttwo", "Acme", "End"]
     assert document.pages == ()
 

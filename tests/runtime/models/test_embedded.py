@@ -57,9 +57,12 @@ async def hanging_pid(weights):
     return int(marks[0].stem)
 
 
-def assert_gone(pid):
-    with pytest.raises(ProcessLookupError):
+def is_running(pid):
+    try:
         os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 async def test_a_call_is_greedy_and_carries_its_text_and_schema(tmp_path):
@@ -90,7 +93,7 @@ async def test_the_model_loads_on_the_first_call_and_ends_with_the_connection(tm
         assert not (weights / "loaded").exists()
         pid = (await echo(client))["pid"]
         assert (await echo(client))["pid"] == pid
-    assert_gone(pid)
+    assert not is_running(pid)
 
 
 @pytest.mark.parametrize(("size", "quantization"), [(700 << 20, None), (3 << 30, "Q4K")])
@@ -127,9 +130,11 @@ async def test_cancelling_a_call_kills_the_child_and_the_next_call_starts_anothe
             pid = await hanging_pid(weights)
             with anyio.move_on_after(0.02):  # one that only waits for its turn kills nothing
                 await client.complete(ask("hello"))
-            os.kill(pid, 0)
+            assert is_running(pid)
             group.cancel_scope.cancel()
-        assert_gone(pid)
+        with anyio.fail_after(20):
+            while is_running(pid):  # noqa: ASYNC110
+                await anyio.sleep(0.01)
         assert (await echo(client))["pid"] != pid
 
 

@@ -70,9 +70,7 @@ async def test_each_error_gets_its_remedy_and_names_its_cause(answer, remedy, ca
         (error(400, http=200), True, False),
     ],
 )
-async def test_an_error_says_whether_work_began_and_whether_the_server_is_down(
-    answer, maybe_billed, unreachable
-):
+async def test_an_error_says_whether_work_began_and_whether_the_server_is_down(answer, maybe_billed, unreachable):
     failed = await failure(reply_to(answer))
     assert (failed.maybe_billed, failed.unreachable) == (maybe_billed, unreachable)
 

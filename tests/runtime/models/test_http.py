@@ -131,9 +131,7 @@ async def test_a_reply_that_ends_in_half_a_character_is_kept(content, text):
     assert (await reply_to(Raw(200, body))).text == text
 
 
-@pytest.mark.parametrize(
-    "url", ["localhost:11434", "ftp://a.example", "http://", "http://a:99999", "http://u:hush@a"]
-)
+@pytest.mark.parametrize("url", ["localhost:11434", "ftp://a.example", "http://", "http://a:99999", "http://u:hush@a"])
 async def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(InputError, match="url") as caught:
         async with connect(Model(provider="openai", url=url)):

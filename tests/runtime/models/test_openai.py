@@ -51,9 +51,7 @@ async def test_requests_fit_the_sdks_types():
 async def test_azure_is_addressed_and_read_as_the_sdk_does_it(monkeypatch, api_version):
     monkeypatch.setenv("KEY", "0123456789abcdef")
     with Endpoint(Say("Acme", tools=[("lookup", {})], tokens=(30, 4), cached=8)) as endpoint:
-        ours = await ask(
-            endpoint.model("azure", url=endpoint.origin, api_version=api_version, api_key_env="KEY")
-        )
+        ours = await ask(endpoint.model("azure", url=endpoint.origin, api_version=api_version, api_key_env="KEY"))
         official = (
             sdk.AzureOpenAI(azure_endpoint=endpoint.origin, api_version=api_version, api_key="k")
             if api_version

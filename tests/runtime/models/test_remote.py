@@ -39,9 +39,7 @@ async def test_an_unusable_reply_is_a_failed_call_whose_cost_counts(provider, an
     assert any(words in str(failed) for words in reason.split("|"))
 
 
-@pytest.mark.parametrize(
-    "body", [b"\n\n", b"[]", b'{"choices": []}', b'{"content": 3', b"[" * 100_000], ids=range(5)
-)
+@pytest.mark.parametrize("body", [b"\n\n", b"[]", b'{"choices": []}', b'{"content": 3', b"[" * 100_000], ids=range(5))
 async def test_a_200_that_is_no_reply_is_retried_and_may_be_billed(provider, body):
     failed = await failure(reply_to(Raw(200, body), provider))
     assert (failed.remedy, failed.maybe_billed, failed.unreachable) == ("retry", True, False)

@@ -1,0 +1,1 @@
+"""Checking a job after the fact."""

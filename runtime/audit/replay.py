@@ -1,0 +1,122 @@
+"""Replay: make every decision again from the recorded facts, and name the first that differs."""
+
+from collections import deque
+
+from msgspec import Struct
+
+from unitledger.events.chain import Record
+from unitledger.events.codec import Event, encode
+from unitledger.events.decisions import Decision, GateReached, ItemStopped
+from unitledger.events.facts import CallDispatched, ItemOpened, ToolStarted
+from unitledger.events.fold import evolve
+from unitledger.events.item import Item
+from unitledger.events.job_events import JOB, JobFinished
+from unitledger.events.store.job_log import JobLog
+from unitledger.events.supervision import Mail
+from unitledger.events.tally import UNTALLIED, Tally
+from unitledger.runtime import budget
+from unitledger.runtime.deciding.decider import decide, require_known_rules
+
+
+class Replay(Struct, frozen=True, kw_only=True):
+    ok: bool
+    events: int
+    decisions: int  # made again, and found the same
+    unchecked_items: int  # erased or withheld, so that their decisions cannot be made again
+    position: int | None = None  # of the first difference
+    item: str | None = None
+    expected: str = ""
+    recorded: str = ""
+
+
+def replay(log: JobLog) -> Replay:
+    replayer = _Replayer(log)
+    for record in log.records():
+        event = record.event()
+        try:
+            expected = replayer.step(record, event)
+        except LookupError:
+            expected = "an event that follows from those before it"
+        if expected:
+            return replayer.result(
+                position=record.position, item=log.items.id(record.item), expected=expected, recorded=_show(event)
+            )
+    return replayer.result()
+
+
+class _Replayer:
+    def __init__(self, log: JobLog) -> None:
+        self._log, self._header, self._tally = log, log.header(), Tally()
+        require_known_rules(self._header.started.rules)
+        self._items: dict[int, tuple[Item, deque[Decision]]] = {}  # in flight, with their coming decisions
+        self._unchecked: set[int] = set()
+        self._events = self._decisions = 0
+
+    def result(
+        self, position: int | None = None, item: str | None = None, expected: str = "", recorded: str = ""
+    ) -> Replay:
+        return Replay(
+            ok=position is None,
+            events=self._events,
+            decisions=self._decisions,
+            unchecked_items=len(self._unchecked),
+            position=position,
+            item=item,
+            expected=expected,
+            recorded=recorded,
+        )
+
+    def step(self, record: Record, event: Event | None) -> str:
+        """Say what should have stood in the event's place, or nothing if it is right."""
+        self._events += 1
+        if record.kind not in UNTALLIED:
+            if expected := self._check_limits(record, event):
+                return expected
+            self._tally.advance(record, event)
+        if record.item <= JOB:
+            return ""
+        if event is None or record.item in self._unchecked:
+            self._unchecked.add(record.item)
+            return ""
+        return self._step_item(record, event)
+
+    def _check_limits(self, record: Record, event: Event | None) -> str:
+        """What timing settled is not decided again, but it must have kept to the rules."""
+        tally = self._tally
+        if record.kind in (CallDispatched.kind, ToolStarted.kind) and tally.halt:
+            return "no call, as the job was halted"
+        if isinstance(event, CallDispatched):
+            passed = budget.out_of_calls(tally) or budget.out_of_room(tally, event.reserved)
+            return passed and f"no call, as {passed}"
+        if isinstance(event, JobFinished) and tally.items_done < tally.count(ItemOpened.kind) - len(self._unchecked):
+            return "every item to stop before the job finishes"
+        return ""
+
+    def _step_item(self, record: Record, event: Event) -> str:
+        if isinstance(event, ItemOpened):
+            self._items[record.item] = Item(self._header, event), deque()
+            return ""
+        if record.item not in self._items:  # it had stopped, or was waiting for a person
+            if isinstance(event, Mail):
+                return ""
+            if (item := self._log.item(self._header, record.item, record.position - 1)) is None:
+                return "item.opened"
+            self._items[record.item] = item, deque()
+        item, coming = self._items[record.item]
+        if isinstance(event, Decision):
+            if not coming:
+                coming += decide(item)
+            expected = coming.popleft() if coming else None
+            if expected != event:
+                return _show(expected)
+            self._decisions += 1
+            if isinstance(event, ItemStopped | GateReached):
+                del self._items[record.item]
+        elif coming:
+            coming.clear()
+        evolve(item, event)
+        return ""
+
+
+def _show(event: Event | None) -> str:
+    return f"{event.kind} {encode(event).decode()}" if event else "no decision"

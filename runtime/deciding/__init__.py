@@ -1,0 +1,1 @@
+"""The decider: pure functions from an item's state to its next decisions."""

@@ -1,0 +1,98 @@
+"""Closing a round: the merge, put as decisions."""
+
+from collections.abc import Iterable, Iterator
+
+from unitledger.events.decisions import (
+    CheckRequested,
+    ClaimsRaised,
+    Decision,
+    GroupSolved,
+    RoundMerged,
+    Task,
+    ValueAdmitted,
+    ValueDisplaced,
+    ValueRejected,
+)
+from unitledger.events.item import Item
+from unitledger.operators.candidates import candidates
+from unitledger.operators.constraints import CheckNeededError, Feasibility
+from unitledger.operators.merge import Contest, Ruling, merge_alone, merge_group
+from unitledger.operators.pool import Value
+from unitledger.operators.stop import supply
+from unitledger.operators.table import ADMITTED
+
+
+def raise_claims(item: Item) -> list[Decision]:
+    """Put each sound value to the job's checker, once."""
+    rules = item.settings.merge
+    if not rules.checker:
+        return []
+    claims = [
+        _bare(candidate.proposal)
+        for name, pool in item.pools.items()
+        if pool.fresh
+        for candidate in _contest(item, name).candidates
+        if not candidate.proposal.fault and candidate.proposal.id not in pool.checked
+    ]
+    tasks = tuple(
+        Task(number=number, role=rules.checker, slots=(claim.slot,), claim=claim)
+        for number, claim in enumerate(claims, len(item.work))
+    )
+    return [ClaimsRaised(tasks)] if tasks else []
+
+
+def merge_round(item: Item) -> list[Decision]:
+    try:
+        decisions = list(_merge(item))
+    except CheckNeededError as needed:
+        return [CheckRequested(needed.constraint, tuple(map(_bare, needed.values)))]
+    decisions.append(RoundMerged(item.round, supply(item.settings.slots, item.pools)))
+    return decisions[len(item.staged) :]  # a log may end in the middle of a merge
+
+
+def _merge(item: Item) -> Iterator[Decision]:
+    settings = item.settings
+    fixed = [value for override in item.overrides.values() for value in override.pinned or ()]
+    feasibility = Feasibility(settings.constraints, item.check_answers, fixed)
+    groups = feasibility.groups()
+    coupled = frozenset[str]().union(*groups)
+    for name, pool in item.pools.items():
+        if pool.stale and name not in coupled and not item.is_pinned(name):
+            yield from _changes(item, merge_alone(_contest(item, name), settings.merge))
+    for group in groups:
+        if any(item.pools[name].stale for name in group):
+            names = tuple(name for name in sorted(group) if not item.is_pinned(name))
+            contests = {name: _contest(item, name, whole=True) for name in names}
+            rulings, method = merge_group(contests, settings.merge, feasibility)
+            yield GroupSolved(names, method)
+            yield from _changes(item, rulings)
+
+
+def _contest(item: Item, name: str, *, whole: bool = False) -> Contest:
+    slot, override = item.settings.slots[name], item.overrides.get(name)
+    scored = candidates(slot, item.pools[name], item.settings.merge, whole=whole or override is not None)
+    return Contest(slot, scored, item.table[name].admitted, override.vetoed if override else ())
+
+
+def _changes(item: Item, rulings: Iterable[Ruling]) -> Iterator[Decision]:
+    for candidate, verdict, detail in rulings:
+        value, score = candidate.proposal, candidate.score
+        before = item.table[value.slot].get(value.id)
+        if before and (before.verdict, before.score, before.value) == (verdict, score, value.value):
+            continue
+        displaced = before is not None and before.verdict in ADMITTED
+        kind = ValueAdmitted if verdict in ADMITTED else ValueDisplaced if displaced else ValueRejected
+        yield kind(
+            slot=value.slot,
+            value=value.value,
+            key=value.key,
+            entity=value.entity,
+            label=value.label,
+            score=score,
+            verdict=verdict,
+            detail=detail,
+        )
+
+
+def _bare(value: Value) -> Value:
+    return Value(**{name: getattr(value, name) for name in Value.__struct_fields__})

@@ -1,0 +1,1 @@
+"""Job files: from what a user wrote to settings with every default resolved."""

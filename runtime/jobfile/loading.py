@@ -1,0 +1,156 @@
+"""Reading a job file, or the same tables from Python."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+
+from unitledger.errors import InputError
+from unitledger.events.settings import Gates, Input, Limits, Reuse, Run, Settings, Tool
+from unitledger.operators.constraints import Constraint
+from unitledger.operators.rules import Rules
+from unitledger.operators.slots import Slot
+from unitledger.runtime.inputs.text import FormatError, read_text
+from unitledger.runtime.jobfile.consistency import check_settings
+from unitledger.runtime.jobfile.models import resolve_models
+from unitledger.runtime.jobfile.roles import resolve_roles
+from unitledger.runtime.jobfile.tables import Table, convert, listed_tables, mistake, refuse_unknown, table, tables
+from unitledger.runtime.user_code import GIVEN, Function, UserCode
+
+JobSource: TypeAlias = "str | Path | Mapping[str, Any] | JobFile"
+Changes: TypeAlias = Mapping[str, Any]  # values by dotted key, such as {"limits.cost": 5}
+
+_SUPPORT = {"boolean": "quote", "choice": "quote", "call": "none", "code": "none", "json": "none"}
+
+
+@dataclass(frozen=True)
+class JobFile:
+    settings: Settings
+    name: str = "job"  # for a job that is given none
+    functions: Mapping[str, Function] = field(default_factory=dict)  # those passed as objects
+
+    @property
+    def code(self) -> UserCode:
+        return UserCode(Path(self.settings.folder), self.functions)
+
+
+def load_job(source: JobSource, changes: Changes | None = None) -> JobFile:
+    """Resolve every default and check the result. Relative paths start at the file, or for tables here."""
+    functions: dict[str, Function] = {}
+    if isinstance(source, JobFile):
+        if not changes:
+            return source
+        given, name, functions = msgspec.to_builtins(source.settings), source.name, dict(source.functions)
+    elif isinstance(source, Mapping):
+        given, name = {"folder": str(Path.cwd())} | dict(source), "job"
+    else:
+        path = Path(source).absolute()
+        given = _read_toml(Path(source))
+        given["folder"] = str((path.parent / str(given.get("folder", ""))).resolve())
+        name = path.parent.resolve().name if path.stem == "job" else path.stem
+    given = _plain(given, "", functions)
+    for key, value in (changes or {}).items():
+        _change(given, key, _plain(value, key, functions))
+    try:
+        return JobFile(_resolve(given), name or "job", functions)
+    except InputError as error:
+        if isinstance(source, str | Path):
+            raise InputError(f"{source}: {error}") from None
+        raise
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """KEY=VALUE from a command line. The value is TOML, or else plain text."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"{text!r} should be KEY=VALUE, such as limits.cost=5")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value
+
+
+def _read_toml(path: Path) -> Table:
+    if not path.is_file():
+        raise InputError(f"there is no job file at {path}. `unitledger init` writes one to start from")
+    try:
+        return tomllib.loads(read_text(path))
+    except FormatError as error:
+        raise InputError(f"{path} {error}") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        hint = "Text goes in straight quotes, and a Windows path in 'single' ones"
+        raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
+
+
+def _plain(value: Any, key: str, functions: dict[str, Function]) -> Any:
+    """A copy of plain data, in which each function is replaced by a name for it."""
+    if isinstance(value, Mapping):
+        return {str(name): _plain(part, f"{key}.{name}".lstrip("."), functions) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part, f"{key}.{index}", functions) for index, part in enumerate(value)]
+    if callable(value):
+        name = f"{GIVEN}{getattr(value, '__qualname__', type(value).__qualname__)}@{key}"
+        functions[name] = value
+        return name
+    return value if isinstance(value, str | int | float | None) else str(value)  # paths and dates
+
+
+def _change(given: Table, key: str, value: Any) -> None:
+    """Set a dotted key. None removes it, which brings back its default."""
+    *path, last = key.split(".")
+    place: Any = given
+    try:
+        for name in path:
+            place = place[int(name)] if isinstance(place, list) else place.setdefault(name, {})
+        index = int(last) if isinstance(place, list) else last
+        place[index] = value
+        if value is None:
+            del place[index]
+    except (LookupError, ValueError, TypeError, AttributeError):
+        raise mistake(key, "the job has no such table") from None
+
+
+def _resolve(given: Table) -> Settings:
+    refuse_unknown(given, Settings.__struct_fields__, "")
+    source = convert(given.get("input", {}), Input, "input")
+    slots = {name: _slot(keys, f"slots.{name}") for name, keys in tables(given.get("slots", {}), "slots").items()}
+    models = resolve_models(tables(given.get("models", {}), "models"))
+    own_graph = listed_tables(given.get("graph", []), "graph")
+    run_defaults = {
+        "topology": "graph" if own_graph else "independent",
+        # Enough to keep every model busy while other items are being merged or opened.
+        "items_in_flight": min(2 * sum(model.concurrency for model in models.values()), 2048),
+    }
+    run = convert(run_defaults | table(given.get("run", {}), "run"), Run, "run")
+    merge = convert(given.get("merge", {}), Rules, "merge")
+    roles, graph = resolve_roles(
+        tables(given.get("roles", {}), "roles"), own_graph, run.topology, merge.checker, models
+    )
+    constraints = listed_tables(given.get("constraints", []), "constraints")
+    settings = Settings(
+        folder=given["folder"],
+        input=source,
+        slots=slots,
+        models=models,
+        roles=roles,
+        graph=graph,
+        run=run,
+        merge=merge,
+        constraints=tuple(convert(keys, Constraint, f"constraints[{i}]") for i, keys in enumerate(constraints)),
+        limits=convert(given.get("limits", {}), Limits, "limits"),
+        gates=convert(given.get("gates", {}), Gates, "gates"),
+        tools={n: convert(keys, Tool, f"tools.{n}") for n, keys in tables(given.get("tools", {}), "tools").items()},
+        reuse=convert(given.get("reuse", {}), Reuse, "reuse"),
+    )
+    check_settings(settings)
+    return settings
+
+
+def _slot(keys: Table, key: str) -> Slot:
+    defaults = {"support": _SUPPORT.get(str(keys.get("type")), "value")}
+    if "support" in keys:  # asked for by name, it is required even of an item with no documents
+        defaults["support_without_documents"] = keys["support"]
+    return convert(defaults | keys, Slot, key)

@@ -1,0 +1,1 @@
+"""The shell around the decider: it makes the calls, and commits what happens."""

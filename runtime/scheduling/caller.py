@@ -1,0 +1,179 @@
+"""Getting one reply: write the call, then send it, with retries and fallback."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import anyio
+
+from unitledger.events.codec import Event
+from unitledger.events.facts import (
+    CallAbandoned,
+    CallCancelled,
+    CallDispatched,
+    CallFailed,
+    CallReturned,
+    CallReused,
+    Charge,
+    Part,
+    ReplyMissing,
+)
+from unitledger.events.fold import evolve
+from unitledger.events.item import Item, Work
+from unitledger.events.job_events import JobHalted
+from unitledger.events.messages import Usage
+from unitledger.events.prompt import conversation, exact_prompt
+from unitledger.operators.pool import PassageId
+from unitledger.runtime.budget import charge_for, worst_case
+from unitledger.runtime.models.base import CallError, Request
+from unitledger.runtime.notices import warn
+from unitledger.runtime.prompts import Prompter
+from unitledger.runtime.scheduling.clearance import RUNNER
+from unitledger.runtime.scheduling.endpoint import Endpoint, NextStep, backoff_s
+from unitledger.runtime.scheduling.journal import HaltedError, Journal
+from unitledger.runtime.scheduling.reuse import Paid, digest, request_bytes
+from unitledger.runtime.scheduling.services import Services
+
+
+class _Prepared(NamedTuple):
+    fill: dict[str, tuple[Part, ...]]
+    request: Request
+    body: bytes
+
+
+class Caller:
+    """Makes the calls of one item."""
+
+    def __init__(
+        self,
+        services: Services,
+        journal: Journal,
+        number: int,
+        item: Item,
+        record: Callable[[Event], None],
+        paid: Mapping[str, Paid],
+    ) -> None:
+        self._services, self._journal, self._number, self._item = services, journal, number, item
+        self._record, self._paid = record, paid
+        self._prompter = Prompter(services.prompts, item, record)
+
+    async def ask(self, work: Work, passages: Sequence[PassageId]) -> None:
+        """Log the task's next reply, or that it will have none. Raises HaltedError."""
+        settings = self._item.settings
+        names = settings.models_for(work.task.role)
+        if self._paid and self._reuse(work, names, self._prepare(work, passages)):
+            return
+        if not settings.reuse.live:
+            self._record(ReplyMissing(task=work.task.number))
+            return
+        for name in names:
+            endpoint = self._services.endpoints[name]
+            if not endpoint.is_down and await self._ask(endpoint, work, passages) != "fall_back":
+                return
+
+    async def _ask(self, endpoint: Endpoint, work: Work, passages: Sequence[PassageId]) -> NextStep | None:
+        failures = 0
+        while True:
+            step: NextStep | None = None
+            async with endpoint.places:  # held until the outcome is durable, which bounds what a crash loses
+                try:
+                    await self._attempt(endpoint, work, self._prepare(work, passages))
+                except CallError as error:
+                    failures += 1
+                    step, wait_s = self._fail(endpoint, work, error, failures), backoff_s(error, failures)
+                await self._journal.committed()
+            if step == "halt":
+                raise HaltedError
+            if step != "retry":
+                return step
+            await self._journal.pause(wait_s)
+
+    async def _attempt(self, endpoint: Endpoint, work: Work, prepared: _Prepared) -> None:
+        model, task = endpoint.model, work.task.number
+        reserved = worst_case(model, len(prepared.body))
+        turn = await endpoint.take_turn(reserved.tokens, self._journal.pause)
+        call = CallDispatched(
+            task=task,
+            model=endpoint.name,
+            model_id=model.model,
+            request=digest(model, prepared.request, prepared.body),
+            fill=prepared.fill,
+            price=model.price,
+            reserved=reserved,
+        )
+        await self._journal.dispatch(self._number, call)
+        evolve(self._item, call)
+        if (halt := self._journal.tally.halt) and not halt.drain:
+            self._record(CallCancelled(task=task, released=reserved, charge=Charge()))  # it was never sent
+            raise HaltedError
+        try:
+            reply = await endpoint.complete(prepared.request)
+        except anyio.get_cancelled_exc_class():
+            ending = CallCancelled if endpoint.can_stop else CallAbandoned
+            self._record(ending(task=task, released=reserved, charge=reserved))  # it may still be billed
+            raise
+        charge = _charge(call, reply.usage, billed=True)
+        endpoint.settle(turn, charge.tokens)
+        self._record(CallReturned(task=task, released=reserved, charge=charge, reply=reply))
+
+    def _fail(self, endpoint: Endpoint, work: Work, error: CallError, failures: int) -> NextStep:
+        call = work.calls[-1].made
+        assert isinstance(call, CallDispatched)
+        step = endpoint.next_step(error, failures, self._number)
+        self._record(
+            CallFailed(
+                task=call.task,
+                released=call.reserved,
+                charge=_charge(call, error.usage, billed=error.maybe_billed),
+                reason=str(error),
+                final=step == "give_up",
+                usage=error.usage,
+            )
+        )
+        if step == "halt":
+            # Other calls drain: they are paid for, and other endpoints may be well.
+            self._journal.halt(JobHalted(RUNNER, f"model {endpoint.name!r}: {error}", "endpoint", drain=True))
+        elif step != "retry":
+            warn("a call failed", item=self._item.opened.id, model=endpoint.name, cause=str(error), next=step)
+        return step
+
+    def _reuse(self, work: Work, models: Sequence[str], prepared: _Prepared) -> bool:
+        for name in models:
+            model = self._item.settings.models[name]
+            request = digest(model, prepared.request, prepared.body)
+            if paid := self._paid.get(request):
+                self._record(
+                    CallReused(
+                        task=work.task.number,
+                        model=name,
+                        model_id=model.model,
+                        request=request,
+                        fill=prepared.fill,
+                        price=model.price,
+                        job=paid.job,
+                        reply=paid.reply,
+                    )
+                )
+                return True
+        return False
+
+    def _prepare(self, work: Work, passages: Sequence[PassageId]) -> _Prepared:
+        item, task = self._item, work.task
+        fill = self._prompter.fill(work, passages)
+        request = Request(
+            messages=conversation(exact_prompt(item, work, fill), work),
+            schema=self._prompter.schema(task),
+            tools=self._services.toolbox.specs(task.role),
+            item=item.opened.id,
+            fields=item.opened.fields,
+            role=task.role,
+            worker=task.worker,
+            round=work.round,
+            slots=task.slots,
+            passages=tuple([item.text(item.span(passage)) for passage in passages]),
+        )
+        return _Prepared(fill, request, request_bytes(request))
+
+
+def _charge(call: CallDispatched, usage: Usage | None, *, billed: bool) -> Charge:
+    """An unknown cost counts as its reservation, never as zero."""
+    return charge_for(usage, call.price) if usage else call.reserved if billed else Charge()

@@ -1,0 +1,189 @@
+"""Why a cell holds what it holds: the winner, its rivals, their sources, and the calls behind them."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from unitledger.events.evidence import Span
+from unitledger.events.facts import CallFailed, CallReused
+from unitledger.events.item import Item, Work
+from unitledger.events.job_events import JobHalted
+from unitledger.events.prompt import exact_prompt, field_texts, substitute
+from unitledger.events.supervision import CellOverridden, overrides
+from unitledger.events.tally import NANO
+from unitledger.operators.candidates import sound_mentions
+from unitledger.operators.pool import Mention, Proposal
+from unitledger.operators.rules import ONE
+from unitledger.operators.slots import Json
+from unitledger.operators.table import ADMITTED, Standing, best_first
+from unitledger.operators.votes import votes
+from unitledger.runtime.views.table import Cell, row_of, standings
+
+
+class Evidence(Struct, frozen=True):
+    """The span that code found for a value. `before + text + after` is its passage."""
+
+    document: str
+    page: int | None
+    start: int
+    end: int
+    before: str
+    text: str
+    after: str
+    match: str
+
+
+class Source(Struct, frozen=True):
+    """One worker's proposal of a value."""
+
+    task: int  # its key in `Explanation.calls`
+    worker: str
+    round: int
+    value: Json
+    vote: float
+    note: str  # why it has no vote
+    evidence: Evidence | None
+
+
+class Contender(Struct, frozen=True):
+    value: Json
+    entity: str
+    admitted: bool
+    verdict: str
+    detail: str
+    score: float
+    checked: bool | None  # the checker's answer, if there was one
+    sources: tuple[Source, ...]
+
+
+class Exchange(Struct, frozen=True, kw_only=True):
+    """A task's calls, added up."""
+
+    worker: str
+    round: int
+    model: str
+    model_id: str
+    fallback: bool  # the role's own model did not answer
+    reused_from: str | None
+    outcome: str
+    failures: tuple[str, ...]
+    prompt: str
+    reply: str | None
+    reasoning: str
+    tools: tuple[str, ...]
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float
+
+
+class Explanation(Struct, frozen=True):
+    item: str
+    slot: str
+    ask: str
+    cell: Cell
+    contenders: tuple[Contender, ...]  # the admitted first, then by score
+    calls: dict[int, Exchange]  # every task that was asked for this slot
+    overrides: tuple[CellOverridden, ...]
+    stop: str | None
+
+
+def explain(item: Item, slot: str, halt: JobHalted | None = None) -> Explanation:
+    row, opened = row_of(item, halt), item.opened
+    contenders = sorted(_contenders(item, slot), key=lambda contender: not contender.admitted)
+    return Explanation(
+        opened.id,
+        slot,
+        substitute(item.settings.slots[slot].ask, field_texts(opened.id, opened.fields)),
+        row[slot],
+        tuple(contenders),
+        {work.task.number: exchange(item, work) for work in item.work if slot in work.task.slots and work.calls},
+        tuple(mail for mail in item.inbox if isinstance(mail, CellOverridden) and mail.slot == slot),
+        row.stop,
+    )
+
+
+def _contenders(item: Item, slot: str) -> Iterator[Contender]:
+    pool, override = item.pools[slot], overrides(item.inbox).get(slot)
+    for standing in sorted(standings(item, slot), key=best_first):
+        verdict: str = standing.verdict
+        if override and standing.id in override.vetoed:
+            verdict = "vetoed"
+        elif override and override.pinned is not None and verdict in ADMITTED:
+            verdict = "overridden"
+        yield Contender(
+            standing.value,
+            standing.label,
+            verdict in ADMITTED,
+            verdict,
+            standing.detail,
+            standing.score / ONE,
+            pool.checked.get(standing.id),
+            tuple(_sources(item, standing)),
+        )
+
+
+def _sources(item: Item, standing: Standing) -> Iterator[Source]:
+    pool = item.pools[standing.slot]
+    mentions = pool.mentions[standing.id]
+    sound = sound_mentions(mentions)
+    weights = votes(sound, pool, independent=item.settings.merge.independent_votes)
+    for mention, weight in (*zip(sound, weights, strict=True), *((m, 0) for m in mentions if m.proposal.fault)):
+        ballot, proposal = mention.ballot, mention.proposal
+        note = "" if weight else _no_vote(mention)
+        yield Source(
+            ballot.task, ballot.worker, ballot.round, proposal.value, weight / ONE, note, _evidence(item, proposal)
+        )
+
+
+def _no_vote(mention: Mention) -> str:
+    if mention.proposal.fault:
+        return mention.proposal.detail
+    return "it repeats what it was shown" if mention.echo else "this model has voted on this evidence"
+
+
+def _evidence(item: Item, proposal: Proposal) -> Evidence | None:
+    if proposal.passage is None or proposal.span is None:
+        return None
+    passage, (start, end) = item.span(proposal.passage), proposal.span
+    document = item.document(passage.document)
+    cuts = (passage.start, start), (start, end), (end, passage.end)
+    before, text, after = (item.text(Span(passage.document, *cut)) for cut in cuts)
+    return Evidence(document.name, document.page_at(start), start, end, before, text, after, proposal.match)
+
+
+def exchange(item: Item, work: Work) -> Exchange:
+    last, reply = work.calls[-1], work.reply
+    charges = [call.ended.charge for call in work.calls if call.ended]
+    return Exchange(
+        worker=work.worker,
+        round=work.round,
+        model=last.made.model,
+        model_id=(reply.model if reply else "") or last.made.model_id,
+        fallback=last.made.model != item.settings.roles[work.task.role].model,
+        reused_from=last.made.job if isinstance(last.made, CallReused) else None,
+        outcome=_outcome(work),
+        failures=tuple(call.ended.reason for call in work.calls if isinstance(call.ended, CallFailed)),
+        prompt=exact_prompt(item, work, last.made.fill),
+        reply=reply.text if reply else None,
+        reasoning=reply.reasoning if reply else "",
+        tools=tuple(
+            f"{result.name}({call.reply.tool_calls[index].arguments}) -> {result.text}"
+            for call in work.calls
+            for index, result in call.tool_results.items()
+            if call.reply
+        ),
+        input_tokens=sum(charge.input_tokens for charge in charges),
+        output_tokens=sum(charge.output_tokens for charge in charges),
+        cost_usd=sum(charge.cost_nano_usd for charge in charges) / NANO,
+    )
+
+
+def _outcome(work: Work) -> str:
+    last = work.calls[-1]
+    if work.reply and work.reply.cut_off:
+        return "cut off"
+    if work.read and work.read.unreadable:
+        return f"unreadable: {work.read.unreadable}"
+    if work.reply:
+        return "returned"
+    return last.ended.kind.removeprefix("call.") if last.ended else "in flight"

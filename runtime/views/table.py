@@ -1,0 +1,182 @@
+"""The table: each item a row, each slot a cell, and for each empty cell the reason."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from unitledger.errors import InputError, did_you_mean
+from unitledger.events.item import Item, Work
+from unitledger.events.job_events import JOB, JobHalted
+from unitledger.events.store.job_log import JobLog
+from unitledger.events.supervision import Override, overrides
+from unitledger.events.tally import tally_of
+from unitledger.operators.pool import Value
+from unitledger.operators.rules import ONE
+from unitledger.operators.slots import Json
+from unitledger.operators.table import ADMITTED, Standing, best_first
+
+EmptyReason = Literal[
+    "absent",  # every passage was read, and no worker found it
+    "unread",
+    "unreadable_file",
+    "call_failed",
+    "cut_off",
+    "unreadable_reply",
+    "no_reply",
+    "unsupported",
+    "infeasible",
+    "under_threshold",
+    "cleared",  # by a person
+    "denied",
+    "halted",
+    "over_budget",
+    "waiting",  # for a person
+    "pending",
+]
+_REFUSALS: dict[str, EmptyReason] = {
+    "infeasible": "infeasible",
+    "under_threshold": "under_threshold",
+    "invalid": "infeasible",
+    "unsupported": "unsupported",
+}
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    value: Json
+    score: float | None  # None if a person set it
+    entity: str = ""  # in a keyed slot
+
+
+class Cell(Struct, frozen=True, omit_defaults=True):
+    state: Literal["admitted", "contested", "overridden", "empty"]
+    entries: tuple[Entry, ...] = ()
+    reason: EmptyReason | None = None  # why there are no entries
+    detail: str = ""
+
+    @property
+    def values(self) -> list[Json]:
+        return [entry.value for entry in self.entries]
+
+    @property
+    def value(self) -> Json:
+        """The one value of a slot that is not a set, or None."""
+        return self.entries[0].value if self.entries else None
+
+
+class Row(Struct, frozen=True):
+    item: str
+    cells: dict[str, Cell]
+    rounds: int
+    stop: str | None  # why it stopped, if it has
+    failed_calls: int  # given up, and not asked again
+
+    def __getitem__(self, slot: str) -> Cell:
+        return self.cells[slot]
+
+
+def rows(log: JobLog, at: int | None = None) -> Iterator[Row]:
+    """In the order of the items' ids, one in memory at a time."""
+    header, halt = log.header(at), halt_at(log, at)
+    for entry in log.items.entries():
+        if item := log.item(header, entry.number, at):
+            yield row_of(item, halt)
+
+
+def halt_at(log: JobLog, at: int | None) -> JobHalted | None:
+    return (log.tally() if at is None else tally_of(log.records(item=JOB, until=at))).halt
+
+
+def find_item(log: JobLog, id: str, slot: str | None = None, at: int | None = None) -> tuple[int, Item]:
+    header, number = log.header(at), log.items.number(id)
+    if slot is not None and slot not in header.settings.slots:
+        raise InputError(f"{log.name!r} has no slot {slot!r}. {did_you_mean(slot, header.settings.slots)}")
+    if number is None:
+        ids = [entry.id for entry, _ in zip(log.items.entries(), range(2000), strict=False)]
+        raise InputError(f"{log.name!r} has no item {id!r}. {did_you_mean(id, ids)}")
+    if (item := log.item(header, number, at)) is None:
+        raise InputError(f"{id!r} had not been opened at position {at}")
+    return number, item
+
+
+def row_of(item: Item, halt: JobHalted | None = None) -> Row:
+    said = overrides(item.inbox)
+    cells = {slot: _cell(item, slot, said.get(slot), halt) for slot in item.settings.slots}
+    failed = sum(work.failure is not None and not work.retried for work in item.work)
+    return Row(item.opened.id, cells, item.round, item.stop.reason if item.stop else None, failed)
+
+
+def cell_values(item: Item, slot: str) -> list[Value]:
+    return _held(item, slot, overrides(item.inbox).get(slot))
+
+
+def standings(item: Item, slot: str) -> list[Standing]:
+    """Where each value stands. At a position inside a merge, that is as far as the merge had come."""
+    column = item.table[slot]
+    staged = {s.id: s for s in item.staged if isinstance(s, Standing) and s.slot == slot}
+    return list((column.admitted | column.rejected | staged).values())
+
+
+def _held(item: Item, slot: str, override: Override | None) -> list[Value]:
+    """A person's word counts from the moment that it is logged, whether or not a runner has heard it."""
+    if override and override.pinned is not None:
+        return sorted(override.pinned, key=lambda value: value.id)
+    admitted = item.table[slot].admitted
+    if item.staged:
+        admitted = {s.id: s for s in standings(item, slot) if s.verdict in ADMITTED}
+    return [admitted[id] for id in sorted(admitted) if not (override and id in override.vetoed)]
+
+
+def _cell(item: Item, slot: str, override: Override | None, halt: JobHalted | None) -> Cell:
+    held = _held(item, slot, override)
+    entries = tuple(Entry(v.value, v.score / ONE if isinstance(v, Standing) else None, v.label) for v in held)
+    if override and (override.pinned is not None or not entries):
+        said = f"{override.last.action} by {override.last.by}: {override.last.reason}"
+        return Cell("overridden", entries, None if entries else "cleared", said)
+    if not entries:
+        return Cell("empty", (), *_why_empty(item, slot, halt))
+    doubts = {value.verdict for value in held if isinstance(value, Standing)}
+    if "tied" in doubts or "weak" in doubts:
+        return Cell("contested", entries, detail="a rival scores as much" if "tied" in doubts else "its score is low")
+    return Cell("admitted", entries)
+
+
+def _why_empty(item: Item, slot: str, halt: JobHalted | None) -> tuple[EmptyReason, str]:
+    if item.opened.unreadable:
+        return "unreadable_file", item.opened.unreadable
+    if item.stop is None:
+        if halt:
+            return "over_budget" if halt.cause == "budget" else "halted", halt.reason
+        return "waiting" if item.unanswered else "pending", ""
+    if item.stop.reason == "denied":
+        return "denied", "a person refused the next round"
+
+    refused = sorted(item.table[slot].rejected.values(), key=best_first)
+    refusal = next(((_REFUSALS[s.verdict], _complaint(s)) for s in refused if s.verdict in _REFUSALS), None)
+    unread = sum(slot not in item.read.get(passage, ()) for passage in item.passages)
+    if refusal and any(s.verdict in ("infeasible", "under_threshold") for s in refused):
+        return refusal
+    asked = [work for work in item.work if slot in work.task.slots]
+    faults = [fault for work in asked if (fault := _fault(work))]
+    answered = any(not _fault(w) and item.settings.roles[w.task.role].duty == "propose" for w in asked)
+    if faults and (unread or not answered):
+        return faults[-1]
+    if unread or not answered:
+        return ("unread", f"{unread} of {len(item.passages)} passages were not read" if unread else "no role was asked")
+    return refusal or ("absent", "")
+
+
+def _complaint(standing: Standing) -> str:
+    return f"{standing.value!r} was proposed, but refused: {standing.detail or 'its score is too low'}"
+
+
+def _fault(work: Work) -> tuple[EmptyReason, str] | None:
+    if work.failure:
+        return "call_failed", work.failure.reason
+    if work.missing:
+        return "no_reply", "no earlier reply fits the request, and the job may make no call"
+    if work.reply and work.reply.cut_off:
+        return "cut_off", "the reply was cut off: raise max_tokens"
+    if work.read and work.read.unreadable:
+        return "unreadable_reply", work.read.unreadable
+    return None

@@ -1,0 +1,3 @@
+from unitledger.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""The end of a run: the table, what became of the job, and what to try next."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import typer
+
+from unitledger import Job, Row, Status
+from unitledger.cli.app import HALTED, command_line, show_json, tell
+from unitledger.cli.tables import print_text
+from unitledger.runtime.views.text import count, duration, usd
+
+
+def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -> None:
+    tour = _Tour()
+    rows = map(tour.see, job.rows())
+    if as_json:
+        for row in rows:
+            show_json(row)
+    else:
+        print_text(list(job.settings.slots), rows)
+    spent = f"{count(status.calls, 'call')}, {usd(status.cost_usd)}, {duration(status.running_s)}"
+    tell(f"\n{job.name} {status.state}: {status.items_done:,} of {count(status.items, 'item')}, {spent}.")
+    if tour.empty:
+        tell(
+            f"Empty cells: {', '.join(f'{n:,} {reason}' for reason, n in tour.empty.most_common())}.".replace("_", " ")
+        )
+    if status.halt:
+        tell(f"Halted by {status.halt.by}: {status.halt.reason or 'no reason was given'}")
+    tell("Try next:")
+    for words, purpose in _suggestions(job.name, status, tour):
+        tell(f"  {command_line(db, *words)}   # {purpose}")
+    raise typer.Exit(0 if status.state == "finished" else HALTED)
+
+
+class _Tour:
+    """Notes, as the rows go by, what is worth a closer look."""
+
+    def __init__(self) -> None:
+        self.empty: Counter[str] = Counter()
+        self.failed_calls = 0
+        self.examples: dict[bool, tuple[str, str]] = {}  # a filled cell, and an empty one
+
+    def see(self, row: Row) -> Row:
+        self.failed_calls += row.failed_calls
+        for slot, cell in row.cells.items():
+            self.examples.setdefault(bool(cell.entries), (row.item, slot))
+            self.empty.update([cell.reason] if cell.reason else [])
+        return row
+
+
+def _suggestions(name: str, status: Status, tour: _Tour) -> Iterator[tuple[list[str], str]]:
+    if status.halt and status.halt.cause == "budget":
+        limit = status.halt.reason.split()[0]
+        yield ["resume", name, "--set", f"{limit}=MORE"], "raise the limit and go on"
+    elif status.halt:
+        yield ["resume", name], "go on from here"
+    if tour.failed_calls:
+        yield ["resume", name, "--retry-failed"], f"ask again for {count(tour.failed_calls, 'failed call')}"
+    for filled, cell in sorted(tour.examples.items(), reverse=True):
+        yield ["why", name, *cell], "its source and rivals" if filled else "why it is empty"
+    yield ["table", name, "--format", "csv"], "for a spreadsheet"
+    yield ["replay", name], "decide it all again from the log"

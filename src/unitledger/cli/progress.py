@@ -1,0 +1,65 @@
+"""A run's progress on standard error: a live bar on a terminal, and a line now and then elsewhere."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from unitledger.cli.app import tell
+from unitledger.events.tally import NANO, Tally
+from unitledger.runtime.views.text import count, usd
+
+_LINE_EVERY_S = 5.0
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"warning: {record.getMessage()}")  # to standard error as it is now, which a live bar redirects
+
+
+@contextmanager
+def progress(name: str) -> Iterator[Callable[[Tally], None]]:
+    logger, handler = logging.getLogger("unitledger"), _Notices()
+    logger.addHandler(handler)
+    try:
+        with _bar(name) if sys.stderr.isatty() else _lines(name) as update:
+            yield update
+    finally:
+        logger.removeHandler(handler)
+
+
+def _summary(tally: Tally) -> str:
+    asked = tally.count("approval.requested", "gate.reached") - tally.count("approval.answered")
+    parts = [
+        f"{tally.items_done:,} of {count(tally.items, 'item')}",
+        count(tally.calls, "call"),
+        usd(tally.cost_nano_usd / NANO),
+        f"{asked:,} waiting for a person" * (asked > 0),
+        "halting" * bool(tally.halt),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+@contextmanager
+def _lines(name: str) -> Iterator[Callable[[Tally], None]]:
+    due = 0.0
+
+    def update(tally: Tally) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _LINE_EVERY_S
+            tell(f"{name}: {_summary(tally)}")
+
+    yield update
+
+
+@contextmanager
+def _bar(name: str) -> Iterator[Callable[[Tally], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), BarColumn(20), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(f"{name}: starting", total=None)
+        yield lambda t: bar.update(task, total=t.items, completed=t.items_done, description=f"{name}: {_summary(t)}")

@@ -1,0 +1,98 @@
+"""Commands that read a log: jobs, status, table, why, log."""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+import unitledger
+from unitledger.cli.app import AsJson, At, Db, Name, open_job, show, show_json, tell
+
+commands = typer.Typer()
+
+
+@commands.command()
+def jobs(db: Db = None, as_json: AsJson = False) -> None:
+    """List the jobs in the log."""
+    from unitledger.cli.grid import print_grid
+    from unitledger.runtime.views.text import usd
+
+    statuses = [job.status() for job in unitledger.Ledger(db).jobs()]
+    if as_json:
+        show_json(statuses)
+    elif not statuses:
+        tell("There are no jobs yet. `unitledger init` writes one to start from.")
+    else:
+        rows = (
+            [s.name, s.state, f"{s.items_done:,} of {s.items:,}", f"{s.calls:,}", usd(s.cost_usd), f"{s.updated:%F %R}"]
+            for s in statuses
+        )
+        print_grid(["job", "state", "items", "calls", "spend", "updated (UTC)"], rows)
+
+
+@commands.command()
+def status(name: Name, db: Db = None, as_json: AsJson = False) -> None:
+    """Show a job's progress and spend, and what it waits for."""
+    from unitledger.cli.reports import status_lines
+
+    found = open_job(name, db).status()
+    show_json(found) if as_json else show("\n".join(status_lines(found)))
+
+
+@commands.command()
+def table(
+    name: Name,
+    at: At = None,
+    format: Annotated[Literal["text", "csv", "jsonl"], typer.Option(help="jsonl is one value a line.")] = "text",
+    db: Db = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a row a line, with every cell's state.")] = False,
+) -> None:
+    """Print a job's table."""
+    from unitledger.cli.tables import PRINTERS
+
+    job = open_job(name, db)
+    if as_json:
+        for row in job.rows(at):
+            show_json(row)
+    else:
+        PRINTERS[format](list(job.settings.slots), job.rows(at))
+    if at is None and (now := job.status()).state != "finished":
+        tell(f"The job is {now.state}: {now.items_done:,} of {now.items:,} items are done.")
+
+
+@commands.command()
+def why(
+    name: Name,
+    item: str,
+    slot: str,
+    at: At = None,
+    prompts: Annotated[bool, typer.Option("--prompts", help="Show each exact prompt and raw reply.")] = False,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """Explain a cell: its winner, rivals, sources and cost."""
+    from unitledger.cli.reports import explanation_lines
+
+    found = open_job(name, db).why(item, slot, at)
+    show_json(found) if as_json else show("\n".join(explanation_lines(found, prompts=prompts)))
+
+
+@commands.command()
+def log(
+    name: Name,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the job stops.")] = False,
+    after: Annotated[int, typer.Option(metavar="POSITION", min=0, help="Start after this event.")] = 0,
+    item: Annotated[str | None, typer.Option(metavar="ID", help="Only this item's events.")] = None,
+    kind: Annotated[list[str] | None, typer.Option(help="Only events of this kind. Repeatable.")] = None,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a job's events, one a line."""
+    from unitledger.cli.reports import entry_line
+
+    job, kinds = open_job(name, db), kind or ()
+    entries = job.follow(after, item=item, kinds=kinds) if follow else job.events(after=after, item=item, kinds=kinds)
+    for entry in entries:
+        show_json(entry) if as_json else print(entry_line(entry))
+        if follow:
+            sys.stdout.flush()

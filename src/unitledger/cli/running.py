@@ -1,0 +1,110 @@
+"""Commands that start work: init, run, resume."""
+
+import shlex
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import unitledger
+from unitledger.cli.app import AsJson, Changes, Db, Name, command_line, open_job, parse_changes, show, tell
+from unitledger.errors import InputError
+
+commands = typer.Typer()
+
+JobFile = Annotated[Path, typer.Argument(metavar="JOB.toml", help="The job file.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Leave it running in the background.")]
+
+
+@commands.command()
+def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
+    """Write an example job to start from."""
+    from importlib.resources import files
+
+    example = Path(str(files("unitledger.example")))
+    parts = [example / "job.toml", *sorted(example.glob("contracts/*"))]
+    targets = [folder / part.relative_to(example) for part in parts]
+    if taken := [target for target in targets if target.exists()]:
+        raise InputError(f"{taken[0]} already exists, so nothing was written. Name an empty folder")
+    for part, target in zip(parts, targets, strict=True):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(part, target)
+        show(str(target))
+    tell(f"Try next: unitledger run {shlex.quote(str(targets[0]))}")
+
+
+@commands.command()
+def run(
+    job_file: JobFile,
+    name: Annotated[str | None, typer.Option(help="Default: the file's name, or for job.toml its folder's.")] = None,
+    input: Annotated[Path | None, typer.Option(metavar="PATH", help="Read this in place of input.path.")] = None,
+    changes: Changes = None,
+    detach: Detach = False,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a job, and print its table."""
+    changed = parse_changes(changes) | ({"input.path": input.absolute()} if input else {})
+    ledger = unitledger.Ledger(db)
+    job = ledger.create(job_file, name=name, changes=changed)
+    _mention_unfinished(ledger, job, db)
+    _detach(job, db, []) if detach else work_on(job, db, as_json=as_json)
+
+
+@commands.command()
+def resume(
+    name: Name,
+    job_file: Annotated[
+        Path | None, typer.Option("--job", metavar="JOB.toml", help="Take limits and models from this file.")
+    ] = None,
+    changes: Changes = None,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Ask again for the failed calls.")] = False,
+    detach: Detach = False,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """Carry on after a halt or a crash. No reply is bought twice."""
+    job = open_job(name, db)
+    if detach:
+        options = [f"--set={change}" for change in changes or ()] + ["--retry-failed"] * retry_failed
+        _detach(job, db, [*options, f"--job={job_file}"] if job_file else options)
+    else:
+        work_on(job, db, as_json=as_json, job=job_file, changes=parse_changes(changes), retry_failed=retry_failed)
+
+
+def work_on(started: "unitledger.Job", db: str | None, *, as_json: bool, **how: Any) -> None:
+    """Run a job in this process, with progress, and end the command with its table."""
+    from unitledger.cli.outcome import report_outcome
+    from unitledger.cli.progress import progress
+
+    _allow_many_sockets()
+    with progress(started.name) as update:
+        status = started.resume(on_progress=update, **how)
+    report_outcome(started, status, db, as_json=as_json)
+
+
+def _allow_many_sockets() -> None:
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10_240 if hard < 0 else min(hard, 10_240)), hard))
+
+
+def _mention_unfinished(ledger: "unitledger.Ledger", job: "unitledger.Job", db: str | None) -> None:
+    """Running a file again pays again, which is seldom meant if its last run was cut short."""
+    stem, _, number = job.name.rpartition("-")
+    earlier = {stem, f"{stem}-{int(number) - 1}"} if number.isdecimal() else set()
+    for other in [other for other in ledger.jobs() if other.name in earlier][-1:]:
+        if (state := other.status().state) != "finished":
+            tell(f"This is a new job. {other.name} is {state}. To go on: {command_line(db, 'resume', other.name)}")
+
+
+def _detach(job: "unitledger.Job", db: str | None, options: list[str]) -> None:
+    from unitledger.runtime.detach import detach
+
+    notices = detach(job.ledger.location, job.log, options)
+    show(job.name)
+    tell(f"It runs in the background, with its warnings in {notices}. Watch it: {command_line(db, 'status', job.name)}")
