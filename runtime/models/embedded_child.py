@@ -54,7 +54,8 @@ def serve(folder: str, calls: SimpleQueue[bytes]) -> Iterator[Object]:
     which: Any = mistralrs.Which.Plain(model_id=folder, dtype=mistralrs.ModelDType.F32)
     size = sum(file.stat().st_size for file in Path(folder).glob("*.safetensors"))
     quantization = "Q4K" if size > _QUANTIZE_ABOVE_BYTES else None
-    runner = mistralrs.Runner(which=which, in_situ_quant=quantization, token_source="none")
+    # With its prefix cache on, the engine's memory grows with every call on a CPU, without bound.
+    runner = mistralrs.Runner(which=which, in_situ_quant=quantization, prefix_cache_n=0, token_source="none")
     yield {"ready": True}
     while True:
         yield _answer(runner, json.loads(calls.get()))
