@@ -101,6 +101,13 @@ class Reuse(Section, frozen=True, kw_only=True):
 
     jobs: tuple[str, ...] = ()
     live: bool = True  # whether other requests are sent
+    until: dict[str, int] = {}  # by job, the last position that counts
+
+    # Of a fork.
+    without_workers: tuple[str, ...] = ()  # a role stands for all its workers
+    without_models: tuple[str, ...] = ()
+    overrides: bool = False  # what people said of the parent's cells is said again
+    foreign: bool = False  # the settings came from an imported log, so nothing that they name may run
 
 
 class Settings(Section, frozen=True, kw_only=True):
