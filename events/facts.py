@@ -1,6 +1,6 @@
 """What happened to an item: what was read, sent and answered. Replay takes these as given."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from msgspec import Struct
 
@@ -10,6 +10,8 @@ from unitledger.events.messages import Reply, Usage
 from unitledger.events.model_settings import Price
 from unitledger.operators.pool import PassageId, Proposal
 from unitledger.operators.slots import Json
+
+Ending = TypeVar("Ending", bound="CallEnded")
 
 
 class Fact(Struct, Event, frozen=True, kw_only=True, omit_defaults=True):
@@ -23,6 +25,15 @@ class ItemOpened(Fact, frozen=True, kw_only=True):
     documents: tuple[Document, ...] = ()
     ranking: dict[str, tuple[PassageId, ...]] = {}  # for each slot, the relevant passages, best first
     unreadable: str = ""
+
+
+@event("item.claimed")
+class ItemClaimed(Fact, frozen=True, kw_only=True):
+    """In a fleet, only the worker that claimed an item last may write to it."""
+
+    turn: tuple[int, int]  # the runner's epoch, and its count of the items that it has handed out
+    by: str
+    pid: int
 
 
 @event("text.stored")
@@ -64,6 +75,9 @@ class CallMade(Fact, frozen=True, kw_only=True):
 class CallDispatched(CallMade, frozen=True, kw_only=True):
     reserved: Charge  # the worst case
 
+    def ending(self, kind: type[Ending], charge: Charge, **details: Any) -> Ending:
+        return kind(task=self.task, model=self.model, released=self.reserved, charge=charge, **details)
+
 
 @event("call.reused")
 class CallReused(CallMade, frozen=True, kw_only=True):
@@ -75,6 +89,7 @@ class CallReused(CallMade, frozen=True, kw_only=True):
 
 class CallEnded(Fact, frozen=True, kw_only=True):
     task: int
+    model: str
     released: Charge  # the reservation
     charge: Charge
 
@@ -87,6 +102,7 @@ class CallReturned(CallEnded, frozen=True, kw_only=True):
 @event("call.failed")
 class CallFailed(CallEnded, frozen=True, kw_only=True):
     reason: str
+    wait_s: float = 0.0  # no call to the model starts for this long
     final: bool = False  # the task is given up
     usage: Usage | None = None
 
@@ -111,6 +127,24 @@ class ReplyMissing(Fact, frozen=True, kw_only=True):
     """No reply could be reused, and the job may make no call."""
 
     task: int
+
+
+@event("failure.reused")
+class FailureReused(Fact, frozen=True, kw_only=True):
+    """Another job gave this very request up, and this one may make no call."""
+
+    task: int
+    request: str
+    job: str
+    reason: str
+
+
+@event("task.skipped")
+class TaskSkipped(Fact, frozen=True, kw_only=True):
+    """A fork leaves out its worker, its model or a document that it reads."""
+
+    task: int
+    reason: str
 
 
 @event("value.proposed")

@@ -103,7 +103,8 @@ def _note_coverage(item: Item, work: Work) -> None:
     item.tried.setdefault(task.role, set()).update(task.slots)
     _cover(item.dealt.setdefault(role.team, {}), task)
     answered = work.read and not work.read.unreadable and work.reply and not work.reply.cut_off
-    if answered and role.duty == "propose" and role.shows("passages"):
+    # Skipped passages are not dealt again, so that the other workers' requests stay as they were.
+    if (answered or work.skipped) and role.duty == "propose" and role.shows("passages"):
         _cover(item.read, task)
 
 
@@ -137,6 +138,11 @@ def _reopen(item: Item, _: decisions.ItemReopened) -> None:
 # Calls and replies
 
 
+@_on(facts.ItemClaimed)
+def _change_hands(item: Item, event: facts.ItemClaimed) -> None:
+    """No decision depends on where an item runs."""
+
+
 @_on(facts.TextStored)
 def _store_text(item: Item, event: facts.TextStored) -> None:
     item.texts.append(event.text)
@@ -159,6 +165,18 @@ def _end_call(item: Item, event: facts.CallEnded) -> None:
 @_on(facts.ReplyMissing)
 def _miss(item: Item, event: facts.ReplyMissing) -> None:
     item.work[event.task].missing = True
+    item.pending.remove(event.task)
+
+
+@_on(facts.FailureReused)
+def _fail_again(item: Item, event: facts.FailureReused) -> None:
+    item.work[event.task].failure = event
+    item.pending.remove(event.task)
+
+
+@_on(facts.TaskSkipped)
+def _skip(item: Item, event: facts.TaskSkipped) -> None:
+    item.work[event.task].skipped = event.reason
     item.pending.remove(event.task)
 
 

@@ -13,6 +13,7 @@ from unitledger.events.facts import (
     CallMade,
     CallReturned,
     CallReused,
+    FailureReused,
     ItemOpened,
     ReplyRead,
     ToolReturned,
@@ -62,7 +63,8 @@ class Work:
     tool_passages: list[PassageId] = field(default_factory=list)
     proposals: list[ValueProposed] = field(default_factory=list)
     read: ReplyRead | None = None
-    failure: CallFailed | None = None
+    failure: CallFailed | FailureReused | None = None
+    skipped: str = ""  # why a fork left it out
     missing: bool = False  # a fork had no reply for it
     retried: bool = False
 

@@ -3,7 +3,7 @@
 Counts and spend come from envelopes alone, so they stand when an item is erased.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct, field
 
@@ -21,6 +21,8 @@ from unitledger.events.job_events import (
     RunnerStarted,
     RunnerStopped,
 )
+from unitledger.events.load import Load
+from unitledger.events.model_settings import Model
 from unitledger.events.settings import Limits
 from unitledger.events.supervision import ApprovalAnswered, ApprovalRequested
 
@@ -52,6 +54,7 @@ class Tally(Struct):
     reserved_tokens: int = 0
     reserved_nano_usd: int = 0
     limits: Limits = Limits()
+    loads: dict[str, Load] = field(default_factory=dict)  # by model
 
     epoch: int = 0
     runner: RunnerStarted | None = None  # started and not stopped; it may have died
@@ -89,8 +92,10 @@ class Tally(Struct):
         self.cost_nano_usd += record.cost_nano_usd
         if isinstance(event, CallDispatched):
             self._reserve(event.reserved, 1)
+            self.loads[event.model].start(event, self.time_us)
         elif isinstance(event, CallEnded):
             self._reserve(event.released, -1)
+            self.loads[event.model].end(event, self.time_us)
         elif record.item == JOB:
             self._control(event)
 
@@ -98,12 +103,18 @@ class Tally(Struct):
         self.reserved_tokens += sign * charge.tokens
         self.reserved_nano_usd += sign * charge.cost_nano_usd
 
+    def _limit(self, limits: Limits, models: Mapping[str, Model]) -> None:
+        self.limits = limits
+        for name, model in models.items():
+            self.loads.setdefault(name, Load()).limit_to(model)
+
     def _control(self, event: Event | None) -> None:
         match event:
             case JobStarted():
-                self.started_us, self.items, self.limits = self.time_us, event.items, event.settings.limits
+                self.started_us, self.items = self.time_us, event.items
+                self._limit(event.settings.limits, event.settings.models)
             case JobAmended():
-                self.limits = event.limits
+                self._limit(event.limits, event.models)
             case InputEnded():
                 self.input_ended, self.items = True, self.count("item.opened")
             case RunnerStarted():

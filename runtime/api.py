@@ -1,7 +1,6 @@
 """The public API. The command line and the terminal UI use nothing that it does not offer."""
 
 import os
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -31,7 +30,6 @@ R = TypeVar("R")
 T = TypeVar("T")
 
 DEFAULT_LOG = "unitledger.db"
-_FOLLOW_S = 0.05
 
 
 async def _in_thread(function: Callable[P, R], *arguments: P.args, **keywords: P.kwargs) -> R:
@@ -180,18 +178,14 @@ class Job:
         """Every event, old and new, until the job stops."""
         for entries in new_entries(self.log, after, self._number(item), kinds):
             yield from entries
-            time.sleep(0 if entries else _FOLLOW_S)
 
     async def afollow(
         self, after: int = 0, *, item: str | None = None, kinds: Collection[str] = ()
     ) -> AsyncIterator[LogEntry]:
-        from anyio import sleep
-
         steps = new_entries(self.log, after, self._number(item), kinds)
         while (entries := await _in_thread(lambda: next(steps, None))) is not None:
             for entry in entries:
                 yield entry
-            await sleep(0 if entries else _FOLLOW_S)
 
     def requests(self) -> list[OpenRequest]:
         """What waits for `approve` or `deny`."""

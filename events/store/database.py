@@ -1,6 +1,7 @@
 """What the store needs of a database, and the check that it holds a log that we can read."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -11,6 +12,18 @@ from unitledger.errors import InputError, LogError
 from unitledger.events.chain import Record
 
 Row = tuple[Any, ...]
+
+
+class Watch:
+    """Tells a follower when to look at a job again. With no notifications to go by, that is every time."""
+
+    def wait(self, seconds: float) -> bool:
+        if seconds:
+            time.sleep(seconds)
+        return True
+
+    def close(self) -> None:
+        pass
 
 
 class Database(ABC):
@@ -54,16 +67,22 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def end(self, *, commit: bool) -> None:
+        self.execute("COMMIT" if commit else "ROLLBACK")
+
+    def watch(self, job: int) -> Watch:
+        return Watch()
+
     @contextmanager
     def transaction(self, job: int) -> Iterator[None]:
         with self.lock:
             try:
                 self.begin(job)
                 yield
-                self.execute("COMMIT")
+                self.end(commit=True)
             except BaseException:
                 with suppress(LogError):  # the database may have rolled back already
-                    self.execute("ROLLBACK")
+                    self.end(commit=False)
                 raise
 
     def is_current(self) -> bool:

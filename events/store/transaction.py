@@ -21,7 +21,7 @@ class Transaction:
     def __init__(self, log: "JobLog", tally: Tally) -> None:
         self.log = log
         self.tally = tally  # up to date after every append
-        self._time_us = max(time.time_ns() // 1000, tally.time_us)  # a log's time never runs backwards
+        self.time_us = max(time.time_ns() // 1000, tally.time_us)  # a log's time never runs backwards
         self._records: list[Record] = []
 
     def append(self, event: Event, item: int = JOB, quotes: Collection[int] = ()) -> None:
@@ -38,7 +38,7 @@ class Transaction:
             event.version,
             item,
             quoted,
-            self._time_us,
+            self.time_us,
             charge.input_tokens,
             charge.output_tokens,
             charge.cost_nano_usd,

@@ -1,6 +1,6 @@
 """Getting one reply: write the call, then send it, with retries and fallback."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import anyio
@@ -12,10 +12,8 @@ from unitledger.events.facts import (
     CallDispatched,
     CallFailed,
     CallReturned,
-    CallReused,
     Charge,
     Part,
-    ReplyMissing,
 )
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item, Work
@@ -28,9 +26,10 @@ from unitledger.runtime.models.base import CallError, Request
 from unitledger.runtime.notices import warn
 from unitledger.runtime.prompts import Prompter
 from unitledger.runtime.scheduling.clearance import RUNNER
-from unitledger.runtime.scheduling.endpoint import Endpoint, NextStep, backoff_s
+from unitledger.runtime.scheduling.endpoint import Endpoint, NextStep, backoff_s, endpoint_wait_s
 from unitledger.runtime.scheduling.journal import HaltedError, Journal
-from unitledger.runtime.scheduling.reuse import Paid, digest, request_bytes
+from unitledger.runtime.scheduling.recall import Recall
+from unitledger.runtime.scheduling.reuse import digest, request_bytes
 from unitledger.runtime.scheduling.services import Services
 
 
@@ -50,22 +49,17 @@ class Caller:
         number: int,
         item: Item,
         record: Callable[[Event], None],
-        paid: Mapping[str, Paid],
+        recall: Recall | None,
     ) -> None:
         self._services, self._journal, self._number, self._item = services, journal, number, item
-        self._record, self._paid = record, paid
+        self._record, self._recall = record, recall
         self._prompter = Prompter(services.prompts, item, record)
 
     async def ask(self, work: Work, passages: Sequence[PassageId]) -> None:
         """Log the task's next reply, or that it will have none. Raises HaltedError."""
-        settings = self._item.settings
-        names = settings.models_for(work.task.role)
-        if self._paid and self._reuse(work, names, self._prepare(work, passages)):
+        if self._recall and self._recall.answer(work, passages, self._prepare, self._record):
             return
-        if not settings.reuse.live:
-            self._record(ReplyMissing(task=work.task.number))
-            return
-        for name in names:
+        for name in self._item.settings.models_for(work.task.role):
             endpoint = self._services.endpoints[name]
             if not endpoint.is_down and await self._ask(endpoint, work, passages) != "fall_back":
                 return
@@ -88,45 +82,34 @@ class Caller:
             await self._journal.pause(wait_s)
 
     async def _attempt(self, endpoint: Endpoint, work: Work, prepared: _Prepared) -> None:
-        model, task = endpoint.model, work.task.number
-        reserved = worst_case(model, len(prepared.body))
-        turn = await endpoint.take_turn(reserved.tokens, self._journal.pause)
+        model = endpoint.model
         call = CallDispatched(
-            task=task,
+            task=work.task.number,
             model=endpoint.name,
             model_id=model.model,
             request=digest(model, prepared.request, prepared.body),
             fill=prepared.fill,
             price=model.price,
-            reserved=reserved,
+            reserved=worst_case(model, len(prepared.body)),
         )
         await self._journal.dispatch(self._number, call)
         evolve(self._item, call)
-        if (halt := self._journal.tally.halt) and not halt.drain:
-            self._record(CallCancelled(task=task, released=reserved, charge=Charge()))  # it was never sent
-            raise HaltedError
         try:
             reply = await endpoint.complete(prepared.request)
         except anyio.get_cancelled_exc_class():
-            ending = CallCancelled if endpoint.can_stop else CallAbandoned
-            self._record(ending(task=task, released=reserved, charge=reserved))  # it may still be billed
+            # Charged at its reservation, since it may still be billed.
+            self._record(call.ending(CallCancelled if endpoint.can_stop else CallAbandoned, call.reserved))
             raise
-        charge = _charge(call, reply.usage, billed=True)
-        endpoint.settle(turn, charge.tokens)
-        self._record(CallReturned(task=task, released=reserved, charge=charge, reply=reply))
+        self._record(call.ending(CallReturned, _charge(call, reply.usage, billed=True), reply=reply))
 
     def _fail(self, endpoint: Endpoint, work: Work, error: CallError, failures: int) -> NextStep:
         call = work.calls[-1].made
         assert isinstance(call, CallDispatched)
         step = endpoint.next_step(error, failures, self._number)
+        charge, final = _charge(call, error.usage, billed=error.maybe_billed), step == "give_up"
         self._record(
-            CallFailed(
-                task=call.task,
-                released=call.reserved,
-                charge=_charge(call, error.usage, billed=error.maybe_billed),
-                reason=str(error),
-                final=step == "give_up",
-                usage=error.usage,
+            call.ending(
+                CallFailed, charge, reason=str(error), wait_s=endpoint_wait_s(error), final=final, usage=error.usage
             )
         )
         if step == "halt":
@@ -135,26 +118,6 @@ class Caller:
         elif step != "retry":
             warn("a call failed", item=self._item.opened.id, model=endpoint.name, cause=str(error), next=step)
         return step
-
-    def _reuse(self, work: Work, models: Sequence[str], prepared: _Prepared) -> bool:
-        for name in models:
-            model = self._item.settings.models[name]
-            request = digest(model, prepared.request, prepared.body)
-            if paid := self._paid.get(request):
-                self._record(
-                    CallReused(
-                        task=work.task.number,
-                        model=name,
-                        model_id=model.model,
-                        request=request,
-                        fill=prepared.fill,
-                        price=model.price,
-                        job=paid.job,
-                        reply=paid.reply,
-                    )
-                )
-                return True
-        return False
 
     def _prepare(self, work: Work, passages: Sequence[PassageId]) -> _Prepared:
         item, task = self._item, work.task

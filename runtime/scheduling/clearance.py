@@ -28,7 +28,7 @@ def clear(transaction: Transaction, call: CallDispatched | ToolStarted, gates: G
     if used_up or (no_room and not tally.calls_in_flight):
         transaction.append(JobHalted(RUNNER, used_up or no_room, "budget", drain=True))
         return "refuse"
-    if no_room or tally.asking:
+    if no_room or tally.asking or not tally.loads[call.model].has_room(call, transaction.time_us):
         return "hold"
     for usd in sorted(gates.spend):
         request = f"spend-{usd:g}"

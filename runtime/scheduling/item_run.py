@@ -1,6 +1,6 @@
 """Driving one item: decide, start whatever is ready, and decide again when something ends."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -22,7 +22,7 @@ from unitledger.runtime.opening import Search
 from unitledger.runtime.replies import read_reply
 from unitledger.runtime.scheduling.caller import Caller
 from unitledger.runtime.scheduling.journal import HaltedError, Journal
-from unitledger.runtime.scheduling.reuse import Paid
+from unitledger.runtime.scheduling.recall import Recall
 from unitledger.runtime.scheduling.services import Services
 from unitledger.runtime.scheduling.tool_steps import ToolSteps, wants_tools
 
@@ -32,19 +32,20 @@ _LONGEST_INLINE_REPLY = 4000
 
 class ItemRun:
     def __init__(
-        self, services: Services, journal: Journal, log: JobLog, number: int, item: Item, paid: Mapping[str, Paid]
+        self, services: Services, journal: Journal, log: JobLog, number: int, item: Item, recall: Recall | None
     ) -> None:
         self.item = item
-        self.has_mail = False
+        self._has_mail = False
         self._services, self._journal, self._log, self._number = services, journal, log, number
-        self._caller = Caller(services, journal, number, item, self._record, paid)
+        self._recall = recall
+        self._caller = Caller(services, journal, number, item, self._record, recall)
         self._tools = ToolSteps(services.toolbox, journal, number, item, self._record)
         self._running: set[int] = set()
         self._stuck: set[int] = set()  # on a person or a halt
         self._changed = anyio.Event()
 
     def notify_mail(self) -> None:
-        self.has_mail = True
+        self._has_mail = True
         self._changed.set()
 
     async def run(self) -> None:
@@ -52,7 +53,7 @@ class ItemRun:
         async with anyio.create_task_group() as tasks:
             while True:
                 self._changed = anyio.Event()
-                if self.has_mail:
+                if self._has_mail:
                     await self._fetch_mail()
                 self._decide()
                 self._start_ready(tasks)
@@ -75,7 +76,7 @@ class ItemRun:
                 self._record(decision)
 
     async def _fetch_mail(self) -> None:
-        self.has_mail = False
+        self._has_mail = False
         records = await anyio.to_thread.run_sync(list, self._log.records(item=self._number, kinds=MAIL))
         for record in records[len(self.item.inbox) :]:
             if mail := record.event():
@@ -125,6 +126,9 @@ class ItemRun:
 
     async def _check(self, _: int) -> None:
         assert self.item.check is not None
+        if self._recall and self.item.settings.reuse.foreign:
+            self._record(CheckReturned(objection=self._recall.objection(self.item.check)))
+            return
         self._record(CheckReturned(objection=await self._services.checks.run(self.item.check, self.item.opened)))
 
     @cached_property

@@ -14,6 +14,7 @@ from unitledger.runtime.opening import Opener
 from unitledger.runtime.prompts import PromptKit
 from unitledger.runtime.replies import unit_map
 from unitledger.runtime.scheduling.endpoint import Endpoint
+from unitledger.runtime.scheduling.reuse import runnable
 from unitledger.runtime.tools import Toolbox, open_toolbox
 from unitledger.runtime.user_code import UserCode
 
@@ -29,8 +30,8 @@ class Services:
 
 
 @asynccontextmanager
-async def open_services(header: Header, code: UserCode) -> AsyncIterator[Services]:
-    settings = header.settings
+async def open_services(header: Header, code: UserCode, opener: Opener) -> AsyncIterator[Services]:
+    settings = runnable(header.settings)
     async with AsyncExitStack() as stack:
         endpoints = {
             name: Endpoint(name, model, await stack.enter_async_context(models.connect(model, code)))
@@ -43,12 +44,13 @@ async def open_services(header: Header, code: UserCode) -> AsyncIterator[Service
             await stack.enter_async_context(open_toolbox(settings, code)),
             Checks(settings, code),
             PromptKit(header),
-            Opener(header),
+            opener,
         )
 
 
 def check_services(settings: Settings, code: UserCode) -> None:
     """Find a missing key, package or function before the job is logged."""
+    settings = runnable(settings)
     for name, model in settings.models_in_use.items() if settings.reuse.live else ():
         try:
             models.check(model, code)
