@@ -22,6 +22,7 @@ class Slot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     keyed: bool = False
     choices: tuple[str, ...] = ()
     search: str = ""  # more words by which to rank passages
+    near: Literal["anywhere", "start"] = "anywhere"  # where in a document to look first
 
     support: Support = "value"
     support_without_documents: Support = "none"

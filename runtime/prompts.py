@@ -1,7 +1,7 @@
-"""What goes into a prompt's placeholders, and the schema that its reply should follow."""
+"""What goes into a prompt's placeholders."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from unitledger.events.codec import Event, encode
@@ -14,9 +14,22 @@ from unitledger.events.settings import Settings
 from unitledger.operators.pool import PassageId, Value
 from unitledger.operators.slots import Slot
 from unitledger.operators.units import FORMS
+from unitledger.runtime.schemas import CRITIQUE, reply_schema
 
-BUILT_IN = ("slots", "ask", "format", "passages", "known", "replies", "fields", "id", "worker", "roles", "claim")
-CRITIQUE = "_critique"  # the key under which a proposer writes for roles that may not see its values
+BUILT_IN = (
+    "slots",
+    "ask",
+    "format",
+    "passages",
+    "bare_passages",
+    "known",
+    "replies",
+    "fields",
+    "id",
+    "worker",
+    "roles",
+    "claim",
+)
 _SHORT = 24  # a text this short is cheaper to repeat than to store
 
 _HINTS = {
@@ -64,15 +77,14 @@ class PromptKit:
         self.placeholders = {
             name: tuple(dict.fromkeys(PLACEHOLDER.findall(role.prompt))) for name, role in self._settings.roles.items()
         }
-        self.schema = lru_cache(1024)(self._schema)
+        self.schema = lru_cache(1024)(partial(reply_schema, self._settings))
+        self.placed_fields = lru_cache(1024)(self._placed_fields)
 
-    def _schema(self, role_name: str, slots: tuple[str, ...], documents: bool, critique: bool) -> dict[str, Any] | None:
-        role, asked = self._settings.roles[role_name], {name: self._settings.slots[name] for name in slots}
-        open_ended = any(slot.keyed or slot.type in ("call", "json") for slot in asked.values())
-        if role.duty != "propose" or role.units not in ("auto", "json") or role.tools or open_ended:
-            return None
-        properties = {name: _slot_schema(slot, documents) for name, slot in asked.items()}
-        return _object(properties | ({CRITIQUE: {"type": "string"}} if critique else {}))
+    def _placed_fields(self, role: str, slots: tuple[str, ...]) -> set[str]:
+        in_asks = [name for slot in slots for name in PLACEHOLDER.findall(self._settings.slots[slot].ask)]
+        return {
+            name.lower() for name in (*in_asks, *self.placeholders[role]) if name in in_asks or name not in BUILT_IN
+        }
 
 
 class Prompter:
@@ -103,13 +115,14 @@ class Prompter:
                 return map(self._store, self._form(task))
             case "passages":
                 return self._passages(passages)
+            case "bare_passages":
+                return [part for passage in passages for part in ("\n\n", self._item.span(passage))][1:]
             case "known":
                 return [self._store(self._known_values())]
             case "replies":
                 return self._replies(task)
             case "fields":
-                named = self._item.opened.fields or (() if self._item.passages else ["id"])
-                return [self._store(_block("About the item:", (f"{n}: {self._fields[n]}" for n in named)))]
+                return [self._store(self._other_fields(task))]
             case "worker":
                 return [work.worker]
             case "roles":
@@ -130,6 +143,12 @@ class Prompter:
 
     def _ask(self, name: str) -> str:
         return substitute(self._settings.slots[name].ask, self._fields)
+
+    def _other_fields(self, task: Task) -> str:
+        """The item's fields that the prompt and its questions do not already place."""
+        names = self._item.opened.fields or (() if self._item.passages else ["id"])
+        placed = self._kit.placed_fields(task.role, task.slots)
+        return _block("About the item:", (f"{n}: {self._fields[n]}" for n in names if n.lower() not in placed))
 
     def _needs_quote(self, name: str) -> bool:
         return self._settings.slots[name].required_support(has_documents=bool(self._item.passages)) == "quote"
@@ -193,16 +212,3 @@ def _slot_line(name: str, slot: Slot, ask: str, *, quote: bool) -> str:
     hint = _HINTS.get(slot.type) or f"one of {encode(slot.choices).decode()}"
     shape = "an object from each name to " if slot.keyed else "a list, each " if slot.many else ""
     return f"- {name} ({shape}{hint}{', with a quote' * quote}): {ask}\n"
-
-
-def _slot_schema(slot: Slot, documents: bool) -> dict[str, Any]:
-    value: dict[str, Any] = {"type": slot.type if slot.type in ("number", "boolean") else "string"}
-    if slot.type == "choice":
-        value["enum"] = list(slot.choices)
-    if slot.required_support(has_documents=documents) == "quote":
-        value = _object({"quote": {"type": "string"}, "value": value})
-    return {"type": "array", "items": value} if slot.many else {"anyOf": [value, {"type": "null"}]}
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

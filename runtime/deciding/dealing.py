@@ -42,7 +42,7 @@ def _queue(item: Item, team: str, slots: Sequence[str]) -> tuple[list[PassageId]
     They are those that the team has not been dealt, or else those whose calls came to nothing.
     Failing both, the best are read again for the narrower question.
     """
-    by_turns = chain.from_iterable(zip_longest(*(item.opened.ranking.get(slot, ()) for slot in slots)))
+    by_turns = chain.from_iterable(zip_longest(*(_ranking(item, slot) for slot in slots)))
     ranked = list(dict.fromkeys(chain(filter(None, by_turns), item.passages)))
     wanted = frozenset(slots)
     coverages: tuple[Coverage, ...] = (item.dealt.get(team, {}), item.read)
@@ -50,3 +50,11 @@ def _queue(item: Item, team: str, slots: Sequence[str]) -> tuple[list[PassageId]
         if missed := [passage for passage in ranked if not wanted <= coverage.get(passage, frozenset())]:
             return missed, True
     return ranked, not item.round
+
+
+def _ranking(item: Item, slot: str) -> Sequence[PassageId]:
+    ranking = item.opened.ranking.get(slot, ())
+    if item.settings.slots[slot].near == "anywhere":
+        return ranking
+    openings = [(number, 0) for number, document in enumerate(item.opened.documents, 1) if document.passages]
+    return list(dict.fromkeys([*openings, *ranking]))

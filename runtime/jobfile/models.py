@@ -11,7 +11,7 @@ from unitledger.runtime.jobfile.tables import Table, convert, mistake
 
 _LOOPBACK_CONCURRENCY = 2  # parallel calls make a local server time out
 _DEFAULTS: dict[str, Table] = {
-    "embedded": {"concurrency": 1, "max_tokens": 128, "retries": 1, "price": {"input": 0, "output": 0}},
+    "embedded": {"concurrency": 1, "max_tokens": 80, "retries": 1, "price": {"input": 0, "output": 0}},
     "recorded": {"concurrency": 256, "retries": 0},
     "function": {"concurrency": 16},
 }

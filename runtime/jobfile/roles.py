@@ -12,7 +12,25 @@ from unitledger.runtime.jobfile.tables import Table, convert, mistake
 from unitledger.runtime.jobfile.topologies import CHECK, DEBATE, READ, TOPOLOGIES, RoleDefaults
 
 _BODY = "\n\n{fields}{passages}{replies}{known}Questions:\n{slots}\n{format}"
-_EMBEDDED_BODY = "\n\n{fields}{passages}{replies}Question:\n{slots}\n{format}"
+# A small model follows examples, where it would ignore a description of the reply.
+_EMBEDDED_READ = "Answer each question from its text. Copy names in full. If the text does not say, answer null."
+_EMBEDDED_BODY = """
+
+Text: The survey was run by Oakfield Marine Labs, Inc., a Maine company ("Oakfield"), with help from \
+Mary J. Holt (the "Diver").
+Question: Who ran the survey?
+{"surveyor": ["Oakfield Marine Labs, Inc.", "Mary J. Holt"]}
+
+Text: The museum shows maps and old coins. Tickets are kept for one year.
+Question: How long does a tour take?
+{"tour_length": null}
+
+Text: The bridge in the Province of Ontario will stay closed until the third anniversary of the flood.
+Question: How long is the bridge closed?
+{"closure": "3 years"}
+
+{replies}Text: {fields}{bare_passages}
+Question: {ask}"""
 # It is slow, and does best on one slot and little text at a time.
 _EMBEDDED_READING: RoleDefaults = {"slots_per_call": 1, "window": 1, "count": 2}
 _CHECKER: RoleDefaults = {"prompt": CHECK, "duty": "check", "count": 1, "window": 3}
@@ -48,8 +66,12 @@ def resolve_roles(
 def _role(name: str, defaults: RoleDefaults, keys: Table, *, embedded: bool) -> Role:
     keys = {"team": name} | (_EMBEDDED_READING if embedded else {}) | defaults | keys
     prompt = keys["prompt"]
-    if isinstance(prompt, str) and not any(f"{{{part}}}" in prompt for part in ("slots", "ask", "passages")):
-        keys["prompt"] = prompt.rstrip() + (_EMBEDDED_BODY if embedded else _BODY)  # it gives only instructions
+    if isinstance(prompt, str) and not any(f"{part}}}" in prompt for part in ("{slots", "{ask", "passages")):
+        # It gives only instructions.
+        if embedded and keys.get("duty", "propose") == "propose" and keys.get("units", "auto") in ("auto", "json"):
+            keys["prompt"] = (_EMBEDDED_READ if prompt == READ else prompt.rstrip()) + _EMBEDDED_BODY
+        else:
+            keys["prompt"] = prompt.rstrip() + _BODY
     return convert(keys, Role, f"roles.{name}")
 
 

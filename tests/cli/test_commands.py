@@ -1,0 +1,153 @@
+import csv
+import io
+import json
+
+import pytest
+
+from helpers.jobs import job, questions, spawn, wait_for
+
+JOB = """
+input.path = "items.jsonl"
+slots.party = { ask = "Who are the parties?", many = true }
+slots.law.ask = "Whose law governs?"
+slots.fee = { ask = "What is the fee?", type = "number" }
+models.fake.function = "helpers.jobs:reader"
+roles.reader.count = 3
+"""
+
+
+@pytest.fixture
+def job_file(ledger, tmp_path):
+    job(tmp_path)
+    (tmp_path / "deals.toml").write_text(JOB)
+    return "deals.toml"
+
+
+@pytest.fixture
+def finished(cli, job_file):
+    return cli("run", job_file)
+
+
+def lines(outcome):
+    return [json.loads(line) for line in outcome.out.splitlines()]
+
+
+def test_run_prints_the_table_and_says_what_to_try_next(finished):
+    assert finished.status == 0
+    assert finished.out.splitlines()[2].split() == ["north", "Alder", "Ltd", "Oregon", "·", "absent"]
+    assert "unitledger why deals north party" in finished.err
+
+
+def test_a_second_run_is_a_new_job_and_a_taken_name_is_refused(cli, finished, job_file):
+    cli("run", job_file)
+
+    assert [status["name"] for status in json.loads(cli("jobs", "--json").out)] == ["deals", "deals-2"]
+    assert cli("run", job_file, "--name", "deals").status == 2
+
+
+def test_a_run_that_is_out_of_budget_exits_3_and_says_how_to_go_on(cli, job_file):
+    halted = cli("run", job_file, "--set", "limits.calls=2")
+
+    assert halted.status == 3
+    assert "resume deals --set limits.calls=MORE" in halted.err
+    assert "2 of 2" in cli("status", "deals").out
+    assert cli("resume", "deals", "--set", "limits.calls=50").status == 0
+
+
+def test_jsonl_is_one_typed_value_a_line_in_order(cli, finished):
+    assert [
+        (line["item"], line["slot"], line["value"]) for line in lines(cli("table", "deals", "--format", "jsonl"))
+    ] == [
+        ("north", "law", "Oregon"),
+        ("north", "party", "Alder Ltd"),
+        ("north", "party", "Birch GmbH"),
+        ("south", "fee", 0),
+        ("south", "law", "Ohio"),
+        ("south", "party", "Cedar Inc"),
+    ]
+
+
+def test_the_table_can_be_read_at_any_position(cli, finished):
+    first = lines(cli("log", "deals", "--json", "--kind", "value.admitted"))[0]["position"]
+
+    assert [len(lines(cli("table", "deals", "--format", "jsonl", "--at", at))) for at in (first - 1, first)] == [0, 1]
+
+
+def test_why_shows_the_winner_its_rival_and_their_passages(cli, finished):
+    out = cli("why", "deals", "north", "law", "--prompts").out
+
+    assert "✓ Oregon   score 2, admitted" in out
+    assert "✗ Texas   score 1, outscored" in out
+    assert "office in «Texas»" in out
+    assert "Whose law governs?" in out.split("prompt:")[1]
+
+
+def test_the_log_has_every_position_once(cli, finished):
+    entries = lines(cli("log", "deals", "--json"))
+
+    assert [entry["position"] for entry in entries] == list(range(1, len(entries) + 1))
+    assert {"call.dispatched", "call.returned", "value.proposed", "item.stopped"} <= {e["kind"] for e in entries}
+    assert lines(cli("log", "deals", "--json", "--follow")) == entries
+
+
+def test_verify_and_replay_report_through_their_exit_status(cli, finished):
+    head = json.loads(cli("verify", "deals", "--json").out)["head"]
+
+    assert [cli("verify", "deals", "--head", hash).status for hash in (head, "0" * 64, "nonsense")] == [0, 1, 2]
+    assert cli("replay", "deals").status == 0
+
+
+def test_override_sets_a_cell(cli, finished):
+    assert cli("override", "deals", "north", "fee", "--set", "1,200", "--reason", "see the annex").status == 0
+
+    assert "1200 ✎ overridden" in cli("table", "deals").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["status", "deal"], "Did you mean 'deals'?"),
+        (["status", "deals", "--db", "elsewhere.db"], "there is no log at"),
+        (["--db", "items.jsonl", "jobs"], "is not a unitledger log"),
+        (["why", "deals", "west", "law"], "has no item 'west'"),
+        (["run", "missing.toml"], "there is no job file"),
+        (["run", "deals.toml", "--input", "nowhere"], "nowhere"),
+        (["approve", "deals"], "nothing in 'deals' waits"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(cli, finished, arguments, complaint):
+    outcome = cli(*arguments)
+
+    assert (outcome.status, outcome.out) == (2, "")
+    assert complaint in outcome.err
+
+
+def test_a_models_text_stays_text_in_a_terminal_and_a_spreadsheet(cli, ledger, tmp_path):
+    value = "=HYPERLINK(1) [red]\x9b2J\u202e"
+    ledger.run(questions(tmp_path, lambda _: "\x1b]0;title\x07" + json.dumps({"answer": value})))
+
+    for command in ("table job", "why job q0 answer --prompts", "log job", "log job --json"):
+        assert not set(cli(*command.split()).out) & set("\x1b\x07\x9b\u202e")
+    assert "[red]" in cli("table", "job").out
+    assert list(csv.reader(io.StringIO(cli("table", "job", "--format", "csv").out)))[1][1].startswith("'=HYPERLINK")
+
+
+def test_init_writes_a_job_and_overwrites_nothing(cli, ledger, tmp_path):
+    assert cli("init", "start").status == 0
+
+    assert (
+        ledger.create(tmp_path / "start" / "job.toml", changes={"models.m.function": lambda _: {}}).status().items == 3
+    )
+    assert cli("init", "start").status == 2
+
+
+def test_a_detached_run_outlives_the_command(ledger, tmp_path, job_file):
+    (tmp_path / "model.py").write_text(
+        "import os, time\ndef read(request):\n    while not os.path.exists('go'): time.sleep(0.01)\n"
+    )
+    command = spawn(tmp_path, "run", job_file, "--detach", "--set", "models.fake.function=model.py:read")
+
+    assert (command.communicate()[0], command.returncode) == ("deals\n", 0)
+    assert ledger.job("deals").status().state == "running"
+    (tmp_path / "go").touch()
+    wait_for(lambda: ledger.job("deals").status().state == "finished")
