@@ -15,9 +15,9 @@ class Header:
     def __init__(self, started: JobStarted) -> None:
         self.started = started
         self.settings = started.settings
-        # An erased document keeps its passages, empty, so that decisions about the others still replay.
+        # A missing document keeps its passages, empty, so that decisions about the others still replay.
         sizes = dict(enumerate(started.corpus, 1))
-        self.corpus = {-n: Document("(erased)", "", ((0, 0),) * size) for n, size in sizes.items()}
+        self.corpus = {-n: Document("(erased or withheld)", "", ((0, 0),) * size) for n, size in sizes.items()}
         self.passages: list[PassageId] = [(-n, index) for n, size in sizes.items() for index in range(size)]
         self.erasures: list[ItemErased] = []
 

@@ -91,8 +91,16 @@ class JobFinished(Struct, Event, frozen=True):
 
 @event("item.erased")
 class ItemErased(Struct, Event, frozen=True):
-    items: tuple[int, ...]
+    items: tuple[int, ...]  # none, if only a related job held the item
     by: str
     reason: str
-    # Salted hashes of the ids, kept only if input remains to be read, so that `resume` passes them by.
-    fingerprints: tuple[str, ...] = ()
+    fingerprints: tuple[str, ...] = ()  # keyed hashes of the ids, so that no runner reads them in again
+
+
+@event("relative.deleted")
+class RelativeDeleted(Struct, Event, frozen=True):
+    """A job that was linked to this one is gone. Its links stay here, for erasure to follow."""
+
+    uid: str
+    by: str
+    links: tuple[str, ...]  # the uids of the jobs that it was linked to

@@ -1,11 +1,14 @@
 """Checking a job's hash chain. It needs only the records and their salts."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct
 
+from unitledger.errors import LogError
 from unitledger.events.chain import GENESIS, Record, commit_to, link
 from unitledger.events.job_events import JOB, ItemErased
+
+SALT_BYTES = 16
 
 
 class Verification(Struct, frozen=True, kw_only=True):
@@ -13,6 +16,8 @@ class Verification(Struct, frozen=True, kw_only=True):
     events: int  # how many were found sound
     head: str  # the hash of the last of those
     erased: int = 0  # events whose bodies are rightly missing
+    withheld: tuple[int, ...] = ()  # the items and shared documents that a bundle left out
+    sealed: int | None = None  # the last position that a seal vouches for
     position: int | None = None  # of the first fault
     problem: str = ""
 
@@ -23,11 +28,11 @@ def verify_chain(
     salt: Callable[[int], bytes | None],
     *,
     head: bytes | None = None,
-    withheld: Container[int] = (),
+    withheld: Collection[int] = (),
 ) -> Verification:
     """Check every link, and that the history holds `head`, a hash that was noted earlier."""
     previous, sound, bodiless = GENESIS, 0, 0
-    excused: set[int] = set()
+    erasures: dict[int, int] = {}  # their positions, by item
     unexcused: dict[tuple[int, ...], int] = {}  # an erasure is logged after the events that it empties
 
     def fault(position: int, problem: str) -> Verification:
@@ -43,21 +48,33 @@ def verify_chain(
                 unexcused.setdefault(tuple(record.items), position)
             else:
                 salts = b"".join(salt(i) or b"" for i in record.items) if quotes else salt(item) or b""
-                commitment = commit_to(salts, body)
+                whole = len(salts) == SALT_BYTES * (len(record.items) if quotes else 1)
+                commitment = commit_to(salts, body) if whole else None  # or part of a body could pose as salt
             intact = link(previous, uid, record[:9], commitment or b"") == stored
         except (TypeError, ValueError):  # a column holds the wrong type
             intact = False
         if not intact:
             return fault(position, "the event does not match its hash: it was edited, moved or forged")
-        if kind == "item.erased" and isinstance(erasure := record.event(), ItemErased):
-            excused.update(erasure.items)
+        if kind == "item.erased":
+            erasures |= dict.fromkeys(_erased_by(record), position)
         if stored == head:
             head = None
         previous, sound = stored, position
 
     for items, position in unexcused.items():
-        if not any(item != JOB and (item in excused or item in withheld) for item in items):
+        if not any(item != JOB and (item in erasures or item in withheld) for item in items):
             return fault(position, "the event's body is missing, and no erasure was logged")
+    for item, position in erasures.items():
+        if salt(item):  # so some of its events could be shown, and others hidden
+            return fault(position, f"item {item} is logged as erased, but is still there")
     if head is not None or not sound:
         return fault(sound + 1, "the history does not reach the expected head: it was shortened or rewritten")
-    return Verification(ok=True, events=sound, head=previous.hex(), erased=bodiless)
+    return Verification(ok=True, events=sound, head=previous.hex(), erased=bodiless, withheld=tuple(sorted(withheld)))
+
+
+def _erased_by(record: Record) -> list[int]:
+    try:
+        erasure = record.event()
+    except LogError:  # it excuses nothing
+        return []
+    return [item for item in erasure.items if abs(item) < 2**31] if isinstance(erasure, ItemErased) else []

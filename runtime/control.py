@@ -1,18 +1,20 @@
 """What people do to a job. Each is one commit, made without owning the job, from any process."""
 
 import getpass
+import hmac
 import socket
 from collections.abc import Sequence
-from hashlib import sha256
 from typing import Literal
 
 from unitledger.errors import InputError, did_you_mean
 from unitledger.events.item import Item
 from unitledger.events.job_events import JOB, JobHalted
 from unitledger.events.store.job_log import JobLog
+from unitledger.events.store.salts import FINGERPRINT_KEY
 from unitledger.events.supervision import ApprovalAnswered, CellOverridden, RetryRequested
 from unitledger.operators.pool import Value
 from unitledger.operators.slots import Json
+from unitledger.runtime.audit.seals import seal_if_configured
 from unitledger.runtime.views.requests import open_requests
 from unitledger.runtime.views.table import cell_values, find_item
 
@@ -28,15 +30,18 @@ def whoami() -> str:
 
 
 def fingerprint(log: JobLog, id: str) -> str:
-    return sha256((log.salt(JOB) or b"") + id.encode(errors="surrogatepass")).hexdigest()[:16]
+    """What an erasure keeps of an id. Without the key, which is outside the chain, no guess can be tested on it."""
+    return hmac.new(log.salt(FINGERPRINT_KEY) or b"", id.encode(errors="surrogatepass"), "sha256").hexdigest()[:16]
 
 
 def halt(log: JobLog, by: str, reason: str, *, drain: bool) -> bool:
     """False if the job had already finished."""
     with log.transaction() as transaction:
-        if not transaction.tally.finished:
-            transaction.append(JobHalted(by, reason, drain=drain))
-        return not transaction.tally.finished
+        if transaction.tally.finished:
+            return False
+        transaction.append(JobHalted(by, reason, drain=drain))
+    seal_if_configured(log)
+    return True
 
 
 def answer(log: JobLog, ids: Sequence[str], by: str, reason: str, *, approved: bool) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,7 @@ from unitledger.events.store.database import Database, Row
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+PATIENCE_S = 30.0  # for other connections
 _PASSING_FAULTS = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
@@ -28,11 +30,13 @@ class Sqlite(Database):
         self.name, self.path = str(path), path.resolve()
         # On read-only media SQLite cannot make its shared-memory file, and nobody can be writing.
         frozen = path.exists() and not os.access(self.path.parent, os.W_OK) and not self._beside("-wal").exists()
-        uri = self.path.as_uri() + ("?immutable=1" if frozen else "")
+        self._connection = self.connect(self.path.as_uri() + ("?immutable=1" if frozen else ""))
+
+    def connect(self, uri: str) -> sqlite3.Connection:
         try:
-            self._connection = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False)
+            return sqlite3.connect(uri, uri=True, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False)
         except sqlite3.Error as error:
-            raise LogError(f"cannot open {path}: {error}. Does its folder exist?") from error
+            raise LogError(f"cannot open {self.name}: {error}. Does its folder exist?") from error
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         try:
@@ -102,8 +106,11 @@ class Sqlite(Database):
 
     def scrub(self) -> None:
         self.execute("VACUUM")
-        if self.execute("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise LogError(f"a reader of {self.name} keeps its write-ahead log from being emptied: close it")
+        deadline = time.monotonic() + PATIENCE_S
+        while self.execute("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:  # it waits for readers, but not for a checkpoint
+            if time.monotonic() > deadline:
+                raise LogError(f"a reader of {self.name} keeps its write-ahead log from being emptied")
+            time.sleep(0.05)
 
     def close(self) -> None:
         with self.lock:

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from unitledger.events.chain import Record
 from unitledger.events.codec import Event, encode
-from unitledger.events.decisions import Decision, GateReached, ItemStopped
+from unitledger.events.decisions import Decision, GateReached, ItemReopened, ItemStopped
 from unitledger.events.facts import CallDispatched, ItemOpened, ToolStarted
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item
-from unitledger.events.job_events import JOB, JobFinished
+from unitledger.events.job_events import JOB, ItemErased, JobFinished
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.supervision import Mail
 from unitledger.events.tally import UNTALLIED, Tally
@@ -35,7 +35,7 @@ def replay(log: JobLog) -> Replay:
         event = record.event()
         try:
             expected = replayer.step(record, event)
-        except LookupError:
+        except (LookupError, ArithmeticError, TypeError, ValueError):  # a log that no runner wrote
             expected = "an event that follows from those before it"
         if expected:
             return replayer.result(
@@ -50,6 +50,7 @@ class _Replayer:
         require_known_rules(self._header.started.rules)
         self._items: dict[int, tuple[Item, deque[Decision]]] = {}  # in flight, with their coming decisions
         self._unchecked: set[int] = set()
+        self._unfinished: set[int] = set()
         self._events = self._decisions = 0
 
     def result(
@@ -73,12 +74,22 @@ class _Replayer:
             if expected := self._check_limits(record, event):
                 return expected
             self._tally.advance(record, event)
+            self._note_progress(record, event)
         if record.item <= JOB:
             return ""
         if event is None or record.item in self._unchecked:
             self._unchecked.add(record.item)
             return ""
         return self._step_item(record, event)
+
+    def _note_progress(self, record: Record, event: Event | None) -> None:
+        """From envelopes, so that it holds for withheld items too."""
+        if record.kind in (ItemOpened.kind, ItemReopened.kind):
+            self._unfinished.add(record.item)
+        elif record.kind == ItemStopped.kind:
+            self._unfinished.discard(record.item)
+        elif isinstance(event, ItemErased):
+            self._unfinished.difference_update(event.items)
 
     def _check_limits(self, record: Record, event: Event | None) -> str:
         """What timing settled is not decided again, but it must have kept to the rules."""
@@ -88,7 +99,7 @@ class _Replayer:
         if isinstance(event, CallDispatched):
             passed = budget.out_of_calls(tally) or budget.out_of_room(tally, event.reserved)
             return passed and f"no call, as {passed}"
-        if isinstance(event, JobFinished) and tally.items_done < tally.count(ItemOpened.kind) - len(self._unchecked):
+        if isinstance(event, JobFinished) and self._unfinished:
             return "every item to stop before the job finishes"
         return ""
 

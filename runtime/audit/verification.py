@@ -8,6 +8,7 @@ from unitledger.errors import InputError, LogError
 from unitledger.events.chain import Record
 from unitledger.events.facts import ItemOpened
 from unitledger.events.store.job_log import JobLog
+from unitledger.events.store.salts import withheld_items
 from unitledger.events.verify import Verification, verify_chain
 
 
@@ -18,10 +19,11 @@ def verify(log: JobLog, head: str | None = None) -> Verification:
         noted = b""
     if noted is not None and len(noted) != 32:
         raise InputError("a head is the 64 hexadecimal digits that `verify` printed")
+    withheld = withheld_items(log)
     try:
         tally = log.tally()  # before the events, which a runner may be adding to
     except LogError:
-        return verify_chain(log.uid, log.records(), log.salt, head=noted)
+        return verify_chain(log.uid, log.records(), log.salt, head=noted, withheld=withheld)
     doubts: list[tuple[int, str]] = []
 
     def records() -> Iterator[Record]:
@@ -36,7 +38,7 @@ def verify(log: JobLog, head: str | None = None) -> Verification:
                 doubts.append((record.position, "the cached head or spend differs: run `unitledger reindex`"))
 
     log.forget_salts()
-    result = verify_chain(log.uid, records(), log.salt, head=noted)
+    result = verify_chain(log.uid, records(), log.salt, head=noted, withheld=withheld)
     if result.events < tally.position:
         doubts.append((result.events + 1, f"the log once had {tally.position} events: its end was removed"))
     return replace(result, ok=False, position=doubts[0][0], problem=doubts[0][1]) if result.ok and doubts else result

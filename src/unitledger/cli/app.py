@@ -1,8 +1,10 @@
 """What all commands share: options, exit statuses and the two output streams."""
 
 import io
+import os
 import shlex
 import sys
+from collections.abc import Collection
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +13,7 @@ import unitledger
 
 FAILED, USAGE, HALTED = 1, 2, 3
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The job.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The job, or the path of a bundle.")]
 Db = Annotated[
     str | None, typer.Option(metavar="PATH_OR_URL", help="The log. Default: $UNITLEDGER_DB, or ./unitledger.db.")
 ]
@@ -53,7 +55,28 @@ def _start(
 
 
 def open_job(name: str, db: str | None) -> "unitledger.Job":
-    return unitledger.Ledger(db).job(name)
+    """A bundle's path may stand for NAME, unless the log has a job of that name."""
+    from unitledger.events.store.salts import withheld_items
+
+    ledger = unitledger.Ledger(db)
+    if os.path.isfile(name) and all(job.name != name for job in ledger.jobs()):  # noqa: PTH113 - any text is safe here
+        from unitledger.runtime.audit.bundles import open_bundle
+
+        ledger.close()
+        job = open_bundle(name)
+    else:
+        job = ledger.job(name)
+    if withheld := withheld_items(job.log):
+        tell(f"This is a partial copy of {job.name}: {items_and_documents(withheld)} withheld.")
+    return job
+
+
+def items_and_documents(numbers: Collection[int]) -> str:
+    from unitledger.runtime.views.text import count
+
+    documents = sum(number < 0 for number in numbers)
+    counts = (len(numbers) - documents, "item"), (documents, "shared document")
+    return " and ".join(count(*each) for each in counts if each[0]) or "nothing"
 
 
 def parse_changes(texts: list[str] | None) -> dict[str, Any]:
