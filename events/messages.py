@@ -11,11 +11,19 @@ class ToolCall(Struct, frozen=True):
     arguments: str  # JSON, exactly as the model wrote it
 
 
+class Handback(Struct, frozen=True):
+    """The reasoning behind tool calls, which some providers demand back with the results. Opaque to the rest."""
+
+    model: str  # no other can use it
+    fields: dict[str, Any]
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Literal["user", "assistant", "tool"]
     text: str
     tool_calls: tuple[ToolCall, ...] = ()  # of an assistant
     tool_call_id: str = ""  # of a tool
+    handback: Handback | None = None
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -32,3 +40,4 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     cut_off: bool = False
     tool_calls: tuple[ToolCall, ...] = ()
     model: str = ""  # the version that the endpoint says it used
+    handback: Handback | None = None

@@ -51,7 +51,7 @@ def conversation(prompt: str, work: Work) -> tuple[Message, ...]:
     messages = [Message("user", prompt)]
     for call in work.calls:
         if call.tool_results and (reply := call.reply):
-            messages.append(Message("assistant", reply.text, reply.tool_calls))
+            messages.append(Message("assistant", reply.text, reply.tool_calls, handback=reply.handback))
             for index, result in sorted(call.tool_results.items()):
                 messages.append(Message("tool", result.text, tool_call_id=reply.tool_calls[index].id))
     return tuple(messages)

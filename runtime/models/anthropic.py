@@ -119,8 +119,7 @@ class MessagesClient(RemoteClient):
             for block in closed
             if block.type == "tool_use"
         )
-        if calls and any(block.type.endswith("thinking") for block in closed):
-            self.thoughts.keep(request, calls, {"content": data["content"][: len(closed)]})
+        wants_it_back = calls and any(block.type.endswith("thinking") for block in closed)
         return Reply(
             text="".join(block.text for block in message.content if block.type == "text"),
             usage=usage,
@@ -128,6 +127,7 @@ class MessagesClient(RemoteClient):
             cut_off=cut_off,
             tool_calls=calls,
             model=message.model or "",
+            handback=self.handback({"content": data["content"][: len(closed)]}) if wants_it_back else None,
         )
 
     def _write_turns(self, request: Request) -> list[Json]:
@@ -136,8 +136,7 @@ class MessagesClient(RemoteClient):
         for role, run in groupby(request.messages, lambda m: "user" if m.role == "tool" else m.role):
             blocks: list[Json] = []
             for message in run:
-                as_received = self.thoughts.recall(request, message.tool_calls).get("content")
-                blocks += as_received or _write_blocks(message)
+                blocks += self.handed_back(message).get("content") or _write_blocks(message)
             plain = len(blocks) == 1 and blocks[0]["type"] == "text"
             turns.append({"role": role, "content": blocks[0]["text"] if plain else blocks})
         return turns

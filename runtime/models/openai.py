@@ -123,7 +123,7 @@ class ChatClient(RemoteClient):
     def write(self, request: Request, schema: Json | None) -> Json:
         body: Json = {
             "model": self.model.model,
-            "messages": [_write_message(m) | self.thoughts.recall(request, m.tool_calls) for m in request.messages],
+            "messages": [_write_message(m) | self.handed_back(m) for m in request.messages],
             self._cap_names[0]: self.model.max_tokens,
         }
         if schema is not None:
@@ -182,8 +182,7 @@ class ChatClient(RemoteClient):
             )
             for index, call in enumerate(message.tool_calls or ())
         )
-        if calls and message.reasoning_content is not None:
-            self.thoughts.keep(request, calls, {"reasoning_content": message.reasoning_content})
+        wants_it_back = calls and message.reasoning_content is not None
         text = message.content or ""
         reasoning = message.reasoning_content or message.reasoning
         return Reply(
@@ -193,6 +192,7 @@ class ChatClient(RemoteClient):
             cut_off=choice.finish_reason in ("length", "model_length"),
             tool_calls=calls,
             model=completion.model or "",
+            handback=self.handback({"reasoning_content": message.reasoning_content}) if wants_it_back else None,
         )
 
 

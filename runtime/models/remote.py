@@ -8,7 +8,7 @@ import httpx
 import msgspec
 
 from unitledger.errors import InputError
-from unitledger.events.messages import Reply, ToolCall, Usage
+from unitledger.events.messages import Handback, Message, Reply, Usage
 from unitledger.events.model_settings import Model
 from unitledger.runtime.models.base import CallError, Request
 from unitledger.runtime.models.faults import Fault, asked_wait_s, find_fault
@@ -25,24 +25,6 @@ _RESERVED = ("model", "messages", "tools", "stream", "n", "max_tokens", "max_com
 _ABOUT_SCHEMA = r"schema|response.?format|output.?(format|config)|structured.output|grammar"
 
 
-class Thoughts:
-    """The reasoning behind recent tool calls, which some providers demand back with the tools' results."""
-
-    _MOST = 4096
-
-    def __init__(self) -> None:
-        self._kept: dict[int, Json] = {}
-
-    def keep(self, request: Request, calls: tuple[ToolCall, ...], fields: Json) -> None:
-        self._kept[hash((request.prompt, calls))] = fields  # some servers give every call the same id
-        if len(self._kept) > self._MOST:
-            del self._kept[next(iter(self._kept))]
-
-    def recall(self, request: Request, calls: tuple[ToolCall, ...]) -> Json:
-        """Fields for the assistant's message that made these calls."""
-        return self._kept.get(hash((request.prompt, calls)), {}) if calls else {}
-
-
 class RemoteClient(ABC):
     schema_path: ClassVar[tuple[str, ...]]  # where a body holds the schema
 
@@ -51,7 +33,7 @@ class RemoteClient(ABC):
             if field in model.extra:
                 raise InputError(f"A model's extra cannot set {field!r}: logs and budgets depend on it.")
         self.model = model
-        self.thoughts = Thoughts()
+        self._identity = f"{model.provider}/{model.model}"
         self._key = key
         self._connection = Connection(url, headers)
         self._takes_schema = model.structured and not _holds(model.extra, self.schema_path)
@@ -77,6 +59,13 @@ class RemoteClient(ABC):
 
     async def aclose(self) -> None:
         await self._connection.aclose()
+
+    def handback(self, fields: Json) -> Handback:
+        return Handback(self._identity, fields)
+
+    def handed_back(self, message: Message) -> Json:
+        """What this model asked to have back in the message. A fallback gets none of it."""
+        return message.handback.fields if message.handback and message.handback.model == self._identity else {}
 
     async def _attempt(self, request: Request) -> Reply:
         # Local servers enforce a schema on the whole output, which leaves no way to call a tool.

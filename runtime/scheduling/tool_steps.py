@@ -1,15 +1,18 @@
 """Running the tools that a reply asked for. None runs unapproved, and none twice unasked."""
 
 from collections.abc import Callable
+from typing import Any
 
-from unitledger.events.codec import Event
-from unitledger.events.facts import ToolReturned, ToolStarted
+from unitledger.events.codec import Event, encode
+from unitledger.events.facts import ReplyMissing, ToolReturned, ToolStarted
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item, Work
 from unitledger.events.messages import ToolCall
 from unitledger.events.supervision import ApprovalRequested
 from unitledger.runtime.scheduling.journal import Journal
-from unitledger.runtime.tools import Toolbox, ToolError
+from unitledger.runtime.tools import Toolbox, ToolError, UnknownOutcomeError
+
+_DOUBT = "It was started before, and its outcome is unknown."
 
 
 def wants_tools(item: Item, work: Work) -> bool:
@@ -27,40 +30,60 @@ class ToolSteps:
         self._number, self._item = number, item
 
     async def run(self, work: Work) -> bool:
-        """Answer the last reply's tool calls, in order. False if one waits for a person."""
+        """Answer the last reply's tool calls, in order. False if one waits for a person, or none may run."""
         call = work.calls[-1]
         assert call.reply is not None
+        if not self._item.settings.reuse.live:
+            self._record(ReplyMissing(task=work.task.number))
+            return False
         for index, tool_call in enumerate(call.reply.tool_calls):
-            if index not in call.tool_results and not await self._answer(work, index, tool_call):
+            if index in call.tool_results:
+                continue
+            place: dict[str, Any] = {"task": work.task.number, "call": len(work.calls) - 1, "index": index}
+            try:
+                text = await self._result(work, tool_call, ToolStarted(**place, name=tool_call.name))
+            except ToolError as error:
+                self._record(ToolReturned(**place, name=tool_call.name, text=str(error), failed=True))
+                continue
+            if text is None:
                 return False
+            self._record(ToolReturned(**place, name=tool_call.name, text=text))
         return True
 
-    async def _answer(self, work: Work, index: int, tool_call: ToolCall) -> bool:
-        task, call = work.task, len(work.calls) - 1
-
-        def returned(text: str, *, failed: bool) -> bool:
-            self._record(
-                ToolReturned(task=task.number, call=call, index=index, name=tool_call.name, text=text, failed=failed)
-            )
-            return True
-
-        if not self._toolbox.allows(task.role, tool_call.name):
-            return returned(f"There is no tool named {tool_call.name!r}.", failed=True)
-        starts = work.calls[call].tool_starts.get(index, 0)
-        if starts or not self._toolbox.is_safe(tool_call.name):
-            request = f"tool-{task.number}.{call}.{index}" + (f"-again-{starts}" if starts else "")
-            if (answer := self._item.answers.get(request)) is None:
-                if request not in self._item.questions:
-                    doubt = " It was started before, and its outcome is unknown." if starts else ""
-                    self._record(ApprovalRequested(request, f"Run {tool_call.name}({tool_call.arguments})?{doubt}"))
-                return False
-            if not answer.approved:
-                return returned(f"A person denied this call. {answer.reason}".strip(), failed=True)
-
-        started = ToolStarted(task=task.number, call=call, index=index, name=tool_call.name)
-        await self._journal.dispatch(self._number, started)
-        evolve(self._item, started)
+    async def _result(self, work: Work, call: ToolCall, start: ToolStarted) -> str | None:
+        """None while it waits for a person."""
+        arguments, safe = self._toolbox.arguments(work.task.role, call), self._toolbox.is_safe(call.name)
+        # As parsed, so that a person approves what will run, however the model spelled it.
+        question = f"Run {call.name}({encode(arguments).decode()})?"
+        starts = work.calls[-1].tool_starts.get(start.index, 0)
+        if (starts or not safe) and not self._is_approved(start, starts, question):
+            return None
+        await self._toolbox.make_ready(call.name)
+        await self._journal.dispatch(self._number, start)
+        evolve(self._item, start)
         try:
-            return returned(await self._toolbox.run(tool_call), failed=False)
-        except ToolError as error:
-            return returned(str(error), failed=True)
+            return await self._toolbox.run(call.name, arguments)
+        except UnknownOutcomeError as error:
+            if safe:
+                raise
+            self._ask(_request(start, starts + 1), f"{question} {_DOUBT} {error}")
+            return None
+
+    def _is_approved(self, start: ToolStarted, starts: int, question: str) -> bool:
+        """Raises ToolError if it was denied."""
+        request = _request(start, starts)
+        if (answer := self._item.answers.get(request)) is None:
+            self._ask(request, f"{question} {_DOUBT}" if starts else question)
+            return False
+        if not answer.approved:
+            denial = f"{_DOUBT} A person chose not to run it again." if starts else "A person denied this call."
+            raise ToolError(f"{denial} {answer.reason}".strip())
+        return True
+
+    def _ask(self, request: str, question: str) -> None:
+        if request not in self._item.questions:
+            self._record(ApprovalRequested(request, question))
+
+
+def _request(start: ToolStarted, starts: int) -> str:
+    return f"tool-{start.task}.{start.call}.{start.index}" + (f"-again-{starts}" if starts else "")

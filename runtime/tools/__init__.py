@@ -1,5 +1,6 @@
 """The tools that a job's roles may call: Python functions and MCP servers."""
 
-from unitledger.runtime.tools.toolbox import Toolbox, ToolError, open_toolbox
+from unitledger.runtime.tools.base import ToolError, UnknownOutcomeError
+from unitledger.runtime.tools.toolbox import Toolbox, check_tools, open_toolbox
 
-__all__ = ["ToolError", "Toolbox", "open_toolbox"]
+__all__ = ["ToolError", "Toolbox", "UnknownOutcomeError", "check_tools", "open_toolbox"]

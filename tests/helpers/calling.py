@@ -51,7 +51,7 @@ async def reply_to(answer, provider="openai", request=None, **settings):
 async def use_tools(client):
     """Offer a tool, answer each call to it, and return both replies."""
     first = await client.complete(question(tools=(LOOKUP,), schema=SCHEMA))
-    said = Message("assistant", first.text, first.tool_calls)
+    said = Message("assistant", first.text, first.tool_calls, handback=first.handback)
     results = [Message("tool", f"found {call.id}", tool_call_id=call.id) for call in first.tool_calls]
     return first, await client.complete(question("Who signed?", said, *results, tools=(LOOKUP,)))
 
