@@ -1,48 +1,69 @@
 """From a slot's pool to its candidates: each distinct value once, with its score."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import msgspec
 
-from unitledger.operators.pool import Mention, Pool, Proposal, Value
-from unitledger.operators.rules import Rules
+from unitledger.operators import fusion
+from unitledger.operators.calibrated import Signals, calibrated, signals
+from unitledger.operators.identity import identities, with_aliases
+from unitledger.operators.poll import Backing, Poll
+from unitledger.operators.pool import Mention, Proposal, Value, ValueId
+from unitledger.operators.rules import Score
 from unitledger.operators.slots import Slot
-from unitledger.operators.votes import votes
+
+SCORES: Mapping[Score, Callable[[Sequence[Backing], Poll], list[int]]] = {
+    "agreement": fusion.agreement,
+    "share": fusion.share,
+    "combsum": fusion.comb_sum,
+    "combmnz": fusion.comb_mnz,
+    "borda": fusion.borda,
+    "rrf": fusion.reciprocal_rank,
+    "calibrated": calibrated,
+}
+_LOCAL = ("agreement", "combsum", "combmnz", "rrf")  # only a value's own mentions can change these
 
 
 class Candidate(msgspec.Struct, frozen=True):
     proposal: Proposal  # the one whose spelling stands for all; faulty only if all are
     score: int
+    members: tuple[str, ...] = ()  # other keys that count as this value
+    signals: Signals | None = None
+
+    def is_among(self, values: Container[ValueId]) -> bool:
+        return self.proposal.id in values or any((self.proposal.entity, key) in values for key in self.members)
 
 
-def candidates(slot: Slot, pool: Pool, rules: Rules, *, whole: bool) -> list[Candidate]:
+def candidates(slot: Slot, poll: Poll, *, whole: bool, vetoed: Container[ValueId] = ()) -> list[Candidate]:
     """Score the values whose standing may have changed since the last merge, or with `whole` all.
 
     Members of an unbounded set do not compete, so a long job never scores its old ones again.
     """
-    apart = slot.many and slot.most is None and not whole
-    values = pool.fresh if apart else pool.mentions
-    return [_candidate(pool.mentions[value], pool, rules) for value in sorted(values)]
+    pool, score = poll.pool, poll.rules.score
+    apart = slot.many and slot.most is None and score in _LOCAL and not (whole or slot.tolerance or slot.fuzzy)
+    values = with_aliases(pool, pool.fresh) if apart else pool.mentions
+    backings = [poll.backing(identity) for identity in identities(slot, pool, values, vetoed)]
+    sound = [backing for backing in backings if backing.mentions]
+    scored = [
+        Candidate(
+            commonest_spelling(pool.mentions[backing.identity.leader]),
+            points,
+            backing.identity.members,
+            signals(backing, poll) if score == "calibrated" else None,
+        )
+        for backing, points in zip(sound, SCORES[score](sound, poll), strict=True)
+    ]
+    faulty = (pool.mentions[backing.identity.leader] for backing in backings if not backing.mentions)
+    return scored + [Candidate(min(mentions, key=lambda m: m.ballot.task).proposal, 0) for mentions in faulty]
 
 
-def sound_mentions(mentions: Sequence[Mention]) -> list[Mention]:
-    """Those that can vote, in canonical order."""
-    return sorted((m for m in mentions if not m.proposal.fault), key=lambda m: m.ballot.task)
-
-
-def _candidate(mentions: Sequence[Mention], pool: Pool, rules: Rules) -> Candidate:
-    sound = sound_mentions(mentions)
-    if not sound:
-        return Candidate(min(mentions, key=lambda m: m.ballot.task).proposal, 0)
-    return Candidate(_commonest_spelling(sound), sum(votes(sound, pool, independent=rules.independent_votes)))
-
-
-def _commonest_spelling(mentions: Sequence[Mention]) -> Proposal:
+def commonest_spelling(mentions: Sequence[Mention]) -> Proposal:
     if len(mentions) == 1:
         return mentions[0].proposal
-    counts = Counter(_spelling(m.proposal) for m in mentions)
-    return min((m.proposal for m in mentions), key=lambda p: (-counts[_spelling(p)], _spelling(p)))
+    sound = [mention.proposal for mention in mentions if not mention.proposal.fault]
+    counts = Counter(map(_spelling, sound))
+    return min(sound, key=lambda p: (-counts[_spelling(p)], _spelling(p), p.task))
 
 
 def _spelling(value: Value) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from unitledger.operators.candidates import Candidate
 from unitledger.operators.constraints import Feasibility
 from unitledger.operators.pool import ValueId, unit_of
+from unitledger.operators.price import Outlook, worth_admitting
 from unitledger.operators.rules import Rules, exact
 from unitledger.operators.slots import Slot
 from unitledger.operators.solver import MOST_CHECKED_WAYS, MOST_WAYS, Method, solve
@@ -23,6 +24,7 @@ class Contest(NamedTuple):
     candidates: Sequence[Candidate]
     incumbents: Container[ValueId] = ()
     vetoed: Container[ValueId] = ()
+    outlook: Outlook = Outlook()  # for the price rule
 
 
 class Ruling(NamedTuple):
@@ -79,20 +81,30 @@ def _eligible(contest: Contest, rules: Rules) -> tuple[list[list[Candidate]], li
     for candidate in sorted(contest.candidates, key=lambda c: (-c.score, c.proposal.entity, c.proposal.key)):
         proposal = candidate.proposal
         value = proposal.id
-        if value in contest.vetoed:
+        if candidate.is_among(contest.vetoed):
             refused.append(Ruling(candidate, "vetoed"))
         elif proposal.fault:
             refused.append(Ruling(candidate, proposal.fault, proposal.detail))
         elif candidate.score < threshold:
-            refused.append(Ruling(candidate, "under_threshold"))
+            refused.append(_too_low(candidate, rules))
         else:
             units.setdefault(unit_of(value, many=contest.slot.many), []).append(candidate)
     for rivals in units.values() if margin else ():
-        if incumbent := next((c for c in rivals if c.proposal.id in contest.incumbents), None):
+        if incumbent := next((c for c in rivals if c.is_among(contest.incumbents)), None):
             short = [c for c in rivals if c is not incumbent and c.score < incumbent.score + margin]
             refused += [Ruling(c, "within_margin" if c.score >= incumbent.score else "outscored") for c in short]
-            rivals[:] = [c for c in rivals if c not in short]
-    return list(units.values()), refused
+            rivals[:] = [c for c in rivals if c is incumbent or c.score >= incumbent.score + margin]
+    if rules.price == "none":
+        return list(units.values()), refused
+    ranked = sorted(units.values(), key=lambda rivals: -rivals[0].score)
+    worth = worth_admitting([rivals[0].score for rivals in ranked], contest.outlook, rules.price)
+    why = "it would lower the expected score" if worth else "the empty answer is expected to score more"
+    return ranked[:worth], refused + [_too_low(c, rules, why) for rivals in ranked[worth:] for c in rivals]
+
+
+def _too_low(candidate: Candidate, rules: Rules, why: str = "") -> Ruling:
+    near = rules.near_miss is not None and candidate.score >= exact(rules.near_miss)
+    return Ruling(candidate, "disputed" if near else "under_threshold", why)
 
 
 def _seat(rivals: Sequence[Candidate], rules: Rules) -> Iterator[Ruling]:

@@ -1,7 +1,7 @@
 """The pool: every proposal for a slot, from every worker and round, and who made it."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -65,26 +65,47 @@ class Mention(Struct, frozen=True):
 class Pool:
     """One slot's proposals. They are kept in order of arrival, on which nothing may depend."""
 
-    __slots__ = ("ballots", "checked", "earlier_units", "fresh", "mentions", "samples", "stale")
+    __slots__ = (
+        "aliases",
+        "ballots",
+        "checked",
+        "earlier_units",
+        "fresh",
+        "lengths",
+        "mentions",
+        "samples",
+        "shown",
+        "stale",
+    )
 
     def __init__(self) -> None:
         self.ballots: list[Ballot] = []  # those that said "not here" too
         self.samples: Counter[object] = Counter()  # ballots by source
         self.mentions: dict[ValueId, list[Mention]] = {}
+        self.lengths: dict[int, int] = {}  # of the lists that are not empty, by task
+        self.shown: dict[int, Collection[ValueId]] = {}  # by task, if it was shown any
+        self.aliases: dict[ValueId, set[ValueId]] = {}  # in both directions
         self.checked: dict[ValueId, bool | None] = {}  # by the checker; None without a clear answer
         self.fresh: set[ValueId] = set()  # proposed since the last merge
         self.earlier_units: set[str] = set()  # proposed before it
         self.stale = False  # the next merge has something new to weigh
 
-    def add(self, ballot: Ballot, proposals: Sequence[Proposal], shown: Container[ValueId]) -> None:
+    def add(self, ballot: Ballot, proposals: Sequence[Proposal], shown: Collection[ValueId]) -> None:
         self.stale = True
         self.ballots.append(ballot)
         self.samples[ballot.source] += 1
+        if proposals:
+            self.lengths[ballot.task] = len(proposals)
+        if shown:
+            self.shown[ballot.task] = shown
         for rank, proposal in enumerate(proposals, 1):
             value = proposal.entity, proposal.key
             self.fresh.add(value)
             mention = Mention(proposal, ballot, rank, len(proposals), value in shown)
             self.mentions.setdefault(value, []).append(mention)
+            for alias in proposal.aliases:
+                self.aliases.setdefault(value, set()).add((proposal.entity, alias))
+                self.aliases.setdefault((proposal.entity, alias), set()).add(value)
 
     def close_round(self, *, many: bool) -> None:
         self.earlier_units.update(unit_of(value, many=many) for value in self.fresh)

@@ -4,9 +4,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from unitledger.operators.calibration import Calibration
+
 ONE = 1_000_000  # scores count millionths, so that every machine adds and compares them alike
 
 Points = Annotated[float, Meta(ge=0, le=1e6)]
+Score = Literal["agreement", "share", "combsum", "combmnz", "borda", "rrf", "calibrated"]
+Price = Literal["none", "f1", "exact"]
 
 
 def exact(points: float) -> int:
@@ -16,10 +20,13 @@ def exact(points: float) -> int:
 class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The job file's `[merge]` table."""
 
-    score: Literal["agreement"] = "agreement"
+    score: Score = "agreement"
+    calibration: Calibration | None = None  # a job file names the file that holds it
+    price: Price = "none"  # the measure whose expected value decides how many units are admitted
     margin: Points = 0.0  # δ: what a new value must gain on the incumbent
     threshold: Points = 0.0  # a value that scores less is not admitted
     min_score: Points = 0.0  # a value that scores less is admitted, but doubtful
+    near_miss: Points | None = None  # a value under the threshold or price that scores this much is doubtful too
     checker: str = ""  # a role that is asked whether each value is right
 
     # Both false gives the paper's rule.

@@ -24,7 +24,8 @@ def solve(units: Sequence[Sequence[Candidate]], violation: Violation, most_ways:
     leaders = [rivals[0] for rivals in units]
     if not violation(leaders):
         return Solution(leaders, "exact")
-    if prod(len(rivals) + 1 for rivals in units) <= most_ways:
+    # Each unit at least doubles the ways, so a few are enough to tell.
+    if prod(len(rivals) + 1 for rivals in units[: most_ways.bit_length()]) <= most_ways:
         return Solution(_best_way(units, violation), "exact")
     return Solution(_in_score_order(units, violation), "score_order")
 

@@ -1,7 +1,9 @@
 """The unit table: where each value of a slot stands."""
 
+from collections.abc import Container
 from typing import Literal
 
+from unitledger.operators.calibrated import Signals
 from unitledger.operators.pool import Value, ValueId
 
 Verdict = Literal[
@@ -10,21 +12,28 @@ Verdict = Literal[
     "weak",  # admitted, but with no score or under `min_score`
     "outscored",
     "within_margin",  # it does not lead the incumbent by the margin
-    "under_threshold",
+    "under_threshold",  # or not worth its price
+    "disputed",  # likewise, but by so little that the slot is doubtful
+    "merged",  # it now counts as another value
     "over_budget",  # the set is full
     "infeasible",  # a constraint or check refuses it
     "invalid",
     "unsupported",
     "vetoed",  # by a person
 ]
-DOUBTFUL: frozenset[Verdict] = frozenset({"tied", "weak"})
-ADMITTED: frozenset[Verdict] = DOUBTFUL | {"admitted"}
+DOUBTFUL: frozenset[Verdict] = frozenset({"tied", "weak", "disputed"})
+ADMITTED: frozenset[Verdict] = frozenset({"tied", "weak", "admitted"})
 
 
 class Standing(Value, frozen=True, kw_only=True, omit_defaults=True):
     score: int
     verdict: Verdict = "admitted"
     detail: str = ""
+    members: tuple[str, ...] = ()  # other keys that count as this value
+    signals: Signals | None = None  # behind a calibrated score
+
+    def is_among(self, values: Container[ValueId]) -> bool:
+        return self.id in values or any((self.entity, key) in values for key in self.members)
 
 
 class Column:

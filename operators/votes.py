@@ -6,6 +6,14 @@ from unitledger.operators.pool import Mention, PassageId, Pool
 from unitledger.operators.rules import ONE
 
 
+def sound_mentions(mentions: Sequence[Mention]) -> list[Mention]:
+    """Those that can vote, in task order. A worker that lists a value under two names votes with the first."""
+    if len(mentions) == 1:
+        return [] if mentions[0].proposal.fault else list(mentions)
+    ordered = sorted(mentions, key=lambda mention: (mention.ballot.task, -mention.rank))
+    return list({mention.ballot.task: mention for mention in ordered if not mention.proposal.fault}.values())
+
+
 def votes(mentions: Sequence[Mention], pool: Pool, *, independent: bool) -> list[int]:
     """Weigh each sound mention of one value. The mentions come in task order.
 

@@ -1,6 +1,8 @@
 """Closing a round: the merge, put as decisions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from unitledger.events.decisions import (
     CheckRequested,
@@ -14,12 +16,20 @@ from unitledger.events.decisions import (
     ValueRejected,
 )
 from unitledger.events.item import Item
-from unitledger.operators.candidates import candidates
+from unitledger.operators.candidates import Candidate, candidates
 from unitledger.operators.constraints import CheckNeededError, Feasibility
 from unitledger.operators.merge import Contest, Ruling, merge_alone, merge_group
+from unitledger.operators.poll import Poll
 from unitledger.operators.pool import Value
+from unitledger.operators.price import Outlook, outlook
 from unitledger.operators.stop import supply
 from unitledger.operators.table import ADMITTED
+
+
+def poll_of(item: Item, slot: str) -> Poll:
+    rules = item.settings.merge
+    fit = rules.calibration.fit_for(slot, item.opened.fields) if rules.calibration else None
+    return Poll(item.pools[slot], rules, fit)
 
 
 def raise_claims(item: Item) -> list[Decision]:
@@ -70,15 +80,28 @@ def _merge(item: Item) -> Iterator[Decision]:
 
 def _contest(item: Item, name: str, *, whole: bool = False) -> Contest:
     slot, override = item.settings.slots[name], item.overrides.get(name)
-    scored = candidates(slot, item.pools[name], item.settings.merge, whole=whole or override is not None)
-    return Contest(slot, scored, item.table[name].admitted, override.vetoed if override else ())
+    poll, vetoed = poll_of(item, name), override.vetoed if override else ()
+    scored = candidates(slot, poll, whole=whole or override is not None, vetoed=vetoed)
+    expected = Outlook() if poll.rules.price == "none" else outlook(poll)
+    return Contest(slot, scored, item.table[name].admitted, vetoed, expected)
 
 
-def _changes(item: Item, rulings: Iterable[Ruling]) -> Iterator[Decision]:
-    for candidate, verdict, detail in rulings:
-        value, score = candidate.proposal, candidate.score
+def _withdrawals(item: Item, candidate: Candidate) -> Iterator[Ruling]:
+    """Values that had a standing of their own, and now count as this candidate."""
+    leader = candidate.proposal
+    for key in candidate.members:
+        if before := item.table[leader.slot].get((leader.entity, key)):
+            member = replace(leader, key=key, value=before.value, label=before.label)
+            yield Ruling(Candidate(member, 0), "merged")
+
+
+def _changes(item: Item, rulings: list[Ruling]) -> Iterator[Decision]:
+    withdrawn = [r for ruling in rulings if ruling.candidate.members for r in _withdrawals(item, ruling.candidate)]
+    for candidate, verdict, detail in withdrawn + rulings:
+        value, score, members, signals = candidate.proposal, candidate.score, candidate.members, candidate.signals
         before = item.table[value.slot].get(value.id)
-        if before and (before.verdict, before.score, before.value) == (verdict, score, value.value):
+        now = verdict, score, value.value, members, signals
+        if before and (before.verdict, before.score, before.value, before.members, before.signals) == now:
             continue
         displaced = before is not None and before.verdict in ADMITTED
         kind = ValueAdmitted if verdict in ADMITTED else ValueDisplaced if displaced else ValueRejected
@@ -91,6 +114,8 @@ def _changes(item: Item, rulings: Iterable[Ruling]) -> Iterator[Decision]:
             score=score,
             verdict=verdict,
             detail=detail,
+            members=members,
+            signals=signals,
         )
 
 

@@ -5,11 +5,13 @@ from unitledger.events.prompt import PLACEHOLDER
 from unitledger.events.settings import Role, Settings
 from unitledger.operators.constraints import Constraint
 from unitledger.operators.slots import Slot
+from unitledger.operators.spelling import LOOSEST
 from unitledger.operators.units import UNIT_MAPS
 from unitledger.operators.values import InvalidValueError, check_slot
 from unitledger.runtime.inputs import Survey
 from unitledger.runtime.jobfile.tables import mistake
-from unitledger.runtime.prompts import BUILT_IN, CRITIQUE
+from unitledger.runtime.prompts import BUILT_IN
+from unitledger.runtime.schemas import CRITIQUE
 
 _ORDERED = ("number", "date", "duration")
 
@@ -28,6 +30,7 @@ def check_settings(settings: Settings) -> None:
             raise mistake(f"tools.{name}", "give one of function, command and url")
     if settings.graph[0].choices and settings.run.steps < 2:
         raise mistake("run.steps", "a selector needs at least 2")
+    _check_merge(settings)
     check_models(settings)
 
 
@@ -53,6 +56,8 @@ def check_against_input(settings: Settings, survey: Survey) -> None:
         for name in PLACEHOLDER.findall(template):
             if name not in known and name.lower() not in map(str.lower, survey.fields):
                 raise mistake(key, f"{{{name}}} is not a field of every item. {did_you_mean(name, known)}")
+    if (calibration := settings.merge.calibration) and calibration.by and calibration.by not in survey.fields:
+        raise mistake("merge.calibration", f"it was fitted by {calibration.by!r}, which is not a field of every item")
     has_documents = survey.has_documents or settings.input.corpus
     if has_documents and not any(role.shows("passages") for role in settings.roles.values()):
         raise mistake(f"roles.{next(iter(settings.roles))}.prompt", "no role is shown the documents. Add {passages}")
@@ -69,10 +74,32 @@ def _check_slot(name: str, slot: Slot, key: str) -> None:
         raise mistake(f"{key}.keyed", "a slot is many or keyed, not both")
     if slot.most is not None and (slot.most < 1 or not slot.is_set):
         raise mistake(f"{key}.most", "it bounds a set: it needs many = true, and must be at least 1")
+    if slot.tolerance and not (0 < slot.tolerance < 1 and slot.type in ("number", "duration", "text")):
+        raise mistake(f"{key}.tolerance", "it is a share of a number or duration, under 1: write 0.05 for 5%")
+    if slot.fuzzy is not None and not (LOOSEST <= slot.fuzzy <= 1 and slot.type == "text"):
+        raise mistake(f"{key}.fuzzy", f"it is the similarity of two texts, from {LOOSEST} to 1: try 0.9")
     try:
         check_slot(slot)
     except InvalidValueError as error:
         raise mistake(key, str(error)) from None
+
+
+def _check_merge(settings: Settings) -> None:
+    rules, calibration = settings.merge, settings.merge.calibration
+    if rules.score == "calibrated" and not (calibration and calibration.is_labelled):
+        raise mistake("merge.score", 'it needs calibration = "FILE", written by `unitledger calibrate` with --gold')
+    if rules.score not in ("calibrated", "share"):
+        if rules.price != "none":
+            raise mistake("merge.price", 'it needs chances: use a calibration from labels, or score = "share"')
+    elif over := [name for name in ("threshold", "min_score", "near_miss") if (getattr(rules, name) or 0) > 1]:
+        raise mistake(f"merge.{over[0]}", f"no value could reach it: the {rules.score} score is at most 1")
+    if calibration is None:
+        return
+    if missing := settings.slots.keys() - calibration.slots.keys():
+        raise mistake("merge.calibration", f"it was fitted without the slot {min(missing)!r}. Calibrate again")
+    known = {model for fit in calibration.slots.values() for model in fit.trust.models}
+    if known and known.isdisjoint(settings.models):
+        raise mistake("merge.calibration", f"it was fitted on other models: {', '.join(sorted(known))}")
 
 
 def _check_role(settings: Settings, name: str, role: Role, key: str) -> None:

@@ -10,6 +10,7 @@ import msgspec
 
 from unitledger.errors import InputError
 from unitledger.events.settings import Gates, Input, Limits, Reuse, Run, Settings, Tool
+from unitledger.operators.calibration import Calibration
 from unitledger.operators.constraints import Constraint
 from unitledger.operators.rules import Rules
 from unitledger.operators.slots import Slot
@@ -125,7 +126,7 @@ def _resolve(given: Table) -> Settings:
         "items_in_flight": min(2 * sum(model.concurrency for model in models.values()), 2048),
     }
     run = convert(run_defaults | table(given.get("run", {}), "run"), Run, "run")
-    merge = convert(given.get("merge", {}), Rules, "merge")
+    merge = _merge(table(given.get("merge", {}), "merge"), Path(given["folder"]))
     roles, graph = resolve_roles(
         tables(given.get("roles", {}), "roles"), own_graph, run.topology, merge.checker, models
     )
@@ -147,6 +148,24 @@ def _resolve(given: Table) -> Settings:
     )
     check_settings(settings)
     return settings
+
+
+def _merge(keys: Table, folder: Path) -> Rules:
+    if isinstance(name := keys.get("calibration"), str):
+        keys["calibration"] = _read_calibration(folder / name)
+    rules = convert(keys, Rules, "merge")
+    if "score" not in keys and rules.calibration and rules.calibration.is_labelled:
+        return msgspec.structs.replace(rules, score="calibrated")
+    return rules
+
+
+def _read_calibration(path: Path) -> Any:
+    if not path.is_file():
+        raise mistake("merge.calibration", f"there is no file at {path}. `unitledger calibrate` writes one")
+    try:
+        return msgspec.to_builtins(msgspec.json.decode(read_text(path), type=Calibration))
+    except (FormatError, msgspec.DecodeError) as error:
+        raise mistake("merge.calibration", f"{path} is not from `unitledger calibrate`: {error}") from None
 
 
 def _slot(keys: Table, key: str) -> Slot:

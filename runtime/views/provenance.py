@@ -3,20 +3,23 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from unitledger.events.evidence import Span
 from unitledger.events.facts import CallFailed, CallReused
 from unitledger.events.item import Item, Work
 from unitledger.events.job_events import JobHalted
-from unitledger.events.prompt import exact_prompt, field_texts, substitute
+from unitledger.events.prompt import as_text, exact_prompt, field_texts, substitute
 from unitledger.events.supervision import CellOverridden, overrides
 from unitledger.events.tally import NANO
-from unitledger.operators.candidates import sound_mentions
+from unitledger.operators.calibrated import Signals
+from unitledger.operators.identity import Identity, mentions_of
+from unitledger.operators.poll import Poll
 from unitledger.operators.pool import Mention, Proposal
 from unitledger.operators.rules import ONE
 from unitledger.operators.slots import Json
 from unitledger.operators.table import ADMITTED, Standing, best_first
-from unitledger.operators.votes import votes
+from unitledger.runtime.deciding.merging import poll_of
 from unitledger.runtime.views.table import Cell, row_of, standings
 
 
@@ -54,6 +57,7 @@ class Contender(Struct, frozen=True):
     score: float
     checked: bool | None  # the checker's answer, if there was one
     sources: tuple[Source, ...]
+    signals: dict[str, float | bool | None] = {}  # behind a calibrated score
 
 
 class Exchange(Struct, frozen=True, kw_only=True):
@@ -103,10 +107,10 @@ def explain(item: Item, slot: str, halt: JobHalted | None = None) -> Explanation
 
 
 def _contenders(item: Item, slot: str) -> Iterator[Contender]:
-    pool, override = item.pools[slot], overrides(item.inbox).get(slot)
+    poll, override = poll_of(item, slot), overrides(item.inbox).get(slot)
     for standing in sorted(standings(item, slot), key=best_first):
         verdict: str = standing.verdict
-        if override and standing.id in override.vetoed:
+        if override and standing.is_among(override.vetoed):
             verdict = "vetoed"
         elif override and override.pinned is not None and verdict in ADMITTED:
             verdict = "overridden"
@@ -115,29 +119,48 @@ def _contenders(item: Item, slot: str) -> Iterator[Contender]:
             standing.label,
             verdict in ADMITTED,
             verdict,
-            standing.detail,
+            "; ".join(_remarks(standing, poll)),
             standing.score / ONE,
-            pool.checked.get(standing.id),
-            tuple(_sources(item, standing)),
+            poll.pool.checked.get(standing.id),
+            tuple(_sources(item, standing, poll)),
+            _readable(standing.signals) if standing.signals else {},
         )
 
 
-def _sources(item: Item, standing: Standing) -> Iterator[Source]:
-    pool = item.pools[standing.slot]
-    mentions = pool.mentions[standing.id]
-    sound = sound_mentions(mentions)
-    weights = votes(sound, pool, independent=item.settings.merge.independent_votes)
-    for mention, weight in (*zip(sound, weights, strict=True), *((m, 0) for m in mentions if m.proposal.fault)):
+def _remarks(standing: Standing, poll: Poll) -> Iterator[str]:
+    if standing.detail:
+        yield standing.detail
+    if standing.members:
+        others = (poll.pool.mentions[standing.entity, key] for key in standing.members)
+        yield "also proposed as " + ", ".join(min(as_text(m.proposal.value) for m in said) for said in others)
+    if signals := standing.signals:
+        yield (
+            f"{signals.agreement / ONE:.0%} of the votes, {signals.silence / ONE:.0%} for none, "
+            f"mean 1/rank {signals.rank / ONE:.2f}" + ", in the passages" * signals.in_passages
+        )
+
+
+def _readable(signals: Signals) -> dict[str, float | bool | None]:
+    return {name: value / ONE if type(value) is int else value for name, value in asdict(signals).items()}
+
+
+def _sources(item: Item, standing: Standing, poll: Poll) -> Iterator[Source]:
+    identity = Identity(standing.id, standing.members)
+    _, sound, weights = poll.backing(identity)
+    faulty = ((mention, 0) for mention in mentions_of(poll.pool, identity) if mention.proposal.fault)
+    for mention, weight in (*zip(sound, weights, strict=True), *faulty):
         ballot, proposal = mention.ballot, mention.proposal
-        note = "" if weight else _no_vote(mention)
+        note = "" if weight else _no_vote(mention, poll)
         yield Source(
             ballot.task, ballot.worker, ballot.round, proposal.value, weight / ONE, note, _evidence(item, proposal)
         )
 
 
-def _no_vote(mention: Mention) -> str:
+def _no_vote(mention: Mention, poll: Poll) -> str:
     if mention.proposal.fault:
         return mention.proposal.detail
+    if poll.fit and not poll.fit.trust.of(mention.ballot):
+        return "the calibration gives it no trust"
     return "it repeats what it was shown" if mention.echo else "this model has voted on this evidence"
 
 

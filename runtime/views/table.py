@@ -37,6 +37,7 @@ EmptyReason = Literal[
 _REFUSALS: dict[str, EmptyReason] = {
     "infeasible": "infeasible",
     "under_threshold": "under_threshold",
+    "disputed": "under_threshold",
     "invalid": "infeasible",
     "unsupported": "unsupported",
 }
@@ -114,7 +115,7 @@ def standings(item: Item, slot: str) -> list[Standing]:
     """Where each value stands. At a position inside a merge, that is as far as the merge had come."""
     column = item.table[slot]
     staged = {s.id: s for s in item.staged if isinstance(s, Standing) and s.slot == slot}
-    return list((column.admitted | column.rejected | staged).values())
+    return [s for s in (column.admitted | column.rejected | staged).values() if s.verdict != "merged"]
 
 
 def _held(item: Item, slot: str, override: Override | None) -> list[Value]:
@@ -124,7 +125,7 @@ def _held(item: Item, slot: str, override: Override | None) -> list[Value]:
     admitted = item.table[slot].admitted
     if item.staged:
         admitted = {s.id: s for s in standings(item, slot) if s.verdict in ADMITTED}
-    return [admitted[id] for id in sorted(admitted) if not (override and id in override.vetoed)]
+    return [admitted[id] for id in sorted(admitted) if not (override and admitted[id].is_among(override.vetoed))]
 
 
 def _cell(item: Item, slot: str, override: Override | None, halt: JobHalted | None) -> Cell:
@@ -138,6 +139,8 @@ def _cell(item: Item, slot: str, override: Override | None, halt: JobHalted | No
     doubts = {value.verdict for value in held if isinstance(value, Standing)}
     if "tied" in doubts or "weak" in doubts:
         return Cell("contested", entries, detail="a rival scores as much" if "tied" in doubts else "its score is low")
+    if any(id not in item.table[slot].admitted for id in item.table[slot].doubtful):
+        return Cell("contested", entries, detail="another value was nearly admitted")
     return Cell("admitted", entries)
 
 
@@ -154,12 +157,12 @@ def _why_empty(item: Item, slot: str, halt: JobHalted | None) -> tuple[EmptyReas
     refused = sorted(item.table[slot].rejected.values(), key=best_first)
     refusal = next(((_REFUSALS[s.verdict], _complaint(s)) for s in refused if s.verdict in _REFUSALS), None)
     unread = sum(slot not in item.read.get(passage, ()) for passage in item.passages)
-    if refusal and any(s.verdict in ("infeasible", "under_threshold") for s in refused):
+    if refusal and any(s.verdict in ("infeasible", "under_threshold", "disputed") for s in refused):
         return refusal
     asked = [work for work in item.work if slot in work.task.slots]
     faults = [fault for work in asked if (fault := _fault(work))]
     answered = any(not _fault(w) and item.settings.roles[w.task.role].duty == "propose" for w in asked)
-    if faults and (unread or not answered):
+    if faults and (unread or not answered or any(work.skipped for work in asked)):
         return faults[-1]
     if unread or not answered:
         return ("unread", f"{unread} of {len(item.passages)} passages were not read" if unread else "no role was asked")
@@ -173,6 +176,8 @@ def _complaint(standing: Standing) -> str:
 def _fault(work: Work) -> tuple[EmptyReason, str] | None:
     if work.failure:
         return "call_failed", work.failure.reason
+    if work.skipped:
+        return "unread", work.skipped
     if work.missing:
         return "no_reply", "no earlier reply fits the request, and the job may make no call"
     if work.reply and work.reply.cut_off:
