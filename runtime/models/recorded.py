@@ -1,94 +1,103 @@
 """Recorded replies as a model: a JSONL or CSV file with `item` and `text`, and maybe `worker` and `model`."""
 
 import sqlite3
+import weakref
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Annotated
 
 import anyio
 import msgspec
 
-from unitledger.errors import InputError
+from unitledger.errors import InputError, did_you_mean
 from unitledger.events.codec import encode
 from unitledger.events.messages import Reply, Usage
 from unitledger.events.model_settings import Model
-from unitledger.events.prompt import as_text
-from unitledger.operators.slots import Json
-from unitledger.runtime.inputs import read_records
-from unitledger.runtime.inputs.entries import item_id
 from unitledger.runtime.models.base import CallError, Client, Request
+from unitledger.runtime.models.recordings import Seat, name_seats, read_recordings
 
-_Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
-
-
-class Recording(msgspec.Struct, frozen=True, kw_only=True):
-    item: str = ""
-    worker: str = ""
-    model: str = ""
-    text: str
-    cut_off: bool = False
-    input_tokens: _Tokens | None = None
-    output_tokens: _Tokens | None = None
-
-    @classmethod
-    def of(cls, record: dict[str, Json]) -> "Recording":
-        """Raises ValidationError."""
-        keys = {str(key).strip().lower(): value for key, value in record.items()}
-        names = {key: item_id(keys[key]) for key in ("item", "worker", "model") if keys.get(key) not in (None, "")}
-        text = {"text": as_text(keys["text"] if keys["text"] is not None else "")} if "text" in keys else {}
-        given = {key: value for key, value in keys.items() if value not in (None, "")}
-        return msgspec.convert(given | names | text, cls, strict=False)
-
-    @property
-    def reply(self) -> Reply:
-        known = self.input_tokens is not None or self.output_tokens is not None
-        usage = Usage(self.input_tokens or 0, self.output_tokens or 0) if known else None
-        return Reply(self.text, usage, cut_off=self.cut_off, model=self.model)
+# A worker need not have answered every item. That casts no vote, and is no failure: asking again cannot help.
+_SILENCE = Reply("", Usage(0, 0), reasoning="no reply was recorded for this item and worker")
+_decode = msgspec.json.Decoder(Reply).decode
 
 
-def read_recordings(path: Path) -> Iterator[Recording]:
-    for line, record in read_records(path):
-        try:
-            recording = Recording.of(record)
-        except msgspec.ValidationError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
-        if not recording.item:
-            raise InputError(f"{path}, line {line}: the reply has no `item`")
-        yield recording
+class Archive:
+    """A file of replies, indexed in a scratch database so that it need not fit in memory."""
+
+    def __init__(self, path: Path) -> None:
+        self._scratch = scratch = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, scratch.close)
+        self.has_passages = False
+        scratch.execute("CREATE TABLE replies (item, worker, model, reply)")
+        scratch.executemany("INSERT INTO replies VALUES (?, ?, ?, ?)", self._rows(path))
+        scratch.execute("CREATE INDEX by_item ON replies (item)")
+        most = scratch.execute(
+            "SELECT worker, model, MAX(n) FROM"
+            " (SELECT worker, model, COUNT(*) AS n, MIN(rowid) AS first FROM replies GROUP BY item, worker, model)"
+            " GROUP BY worker, model ORDER BY MIN(first)"
+        )
+        self.seats = name_seats(Seat(worker, model, nth) for worker, model, n in most for nth in range(n))
+
+    def _rows(self, path: Path) -> Iterator[tuple[str, str, str, bytes]]:
+        for recording in read_recordings(path):
+            self.has_passages |= bool(recording.passages)
+            yield recording.item, recording.worker, recording.model, encode(recording.reply)
+
+    def items(self) -> Iterator[str]:
+        return (item for (item,) in self._scratch.execute("SELECT item FROM replies GROUP BY item ORDER BY MIN(rowid)"))
+
+    def texts(self) -> Iterator[str]:
+        return (_decode(reply).text for (reply,) in self._scratch.execute("SELECT reply FROM replies"))
+
+    def find(self, item: str, worker: str | None, model: str | None, nth: int) -> Reply | None:
+        """None stands for any worker, or any model."""
+        row = self._scratch.execute(
+            "SELECT reply FROM replies WHERE item = ? AND worker = COALESCE(?, worker) AND model = COALESCE(?, model)"
+            " ORDER BY rowid LIMIT 1 OFFSET ?",
+            (item, worker, model, nth),
+        ).fetchone()
+        return _decode(row[0]) if row else None
+
+
+def archive_of(path: Path) -> Archive:
+    """A job's models often share one file, which is read once."""
+    if not path.is_file():
+        raise InputError(f"there is no file of replies at {path}")
+    status = path.stat()
+    return _archive(path.absolute(), (status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=2)
+def _archive(path: Path, _version: tuple[int, int]) -> Archive:
+    return Archive(path)
 
 
 def check(model: Model, folder: Path) -> None:
     path = folder / model.replies
-    if not any(model.model in ("", recording.model) for recording in read_recordings(path)):
-        raise InputError(f"{path} has no reply" + f" of the model {model.model!r}" * bool(model.model))
+    models = {seat.model for seat in archive_of(path).seats.values()}
+    if not models:
+        raise InputError(f"{path} holds no replies")
+    if model.model and model.model not in models:
+        others = did_you_mean(model.model, sorted(models - {""}))
+        raise InputError(f"{path} has no reply of the model {model.model!r}. {others}")
 
 
 @asynccontextmanager
 async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
-    # A nameless database is a scratch file, so the replies need not fit in memory.
-    with closing(sqlite3.connect("", check_same_thread=False)) as scratch:
-        yield await anyio.to_thread.run_sync(_RecordedClient, scratch, folder / model.replies, model.model)
+    yield _RecordedClient(await anyio.to_thread.run_sync(archive_of, folder / model.replies), model.model)
 
 
 class _RecordedClient:
     """A role that is named after a recorded worker gets that worker's reply. Otherwise worker n gets the nth."""
 
-    def __init__(self, scratch: sqlite3.Connection, path: Path, model: str) -> None:
-        self._scratch = scratch
-        wanted = (r for r in read_recordings(path) if model in ("", r.model))
-        scratch.execute("CREATE TABLE replies (item, worker, reply)")
-        scratch.executemany(
-            "INSERT INTO replies VALUES (?, ?, ?)", ((r.item, r.worker, encode(r.reply)) for r in wanted)
-        )
-        scratch.execute("CREATE INDEX by_item ON replies (item)")
-        self._workers = {worker for (worker,) in scratch.execute("SELECT DISTINCT worker FROM replies")}
+    def __init__(self, archive: Archive, model: str) -> None:
+        self._archive, self._model = archive, model
 
     async def complete(self, request: Request) -> Reply:
-        worker = request.role if request.role in self._workers else None
-        query = (
-            "SELECT reply FROM replies WHERE item = ? AND worker = COALESCE(?, worker) ORDER BY rowid LIMIT 1 OFFSET ?"
-        )
-        if (row := self._scratch.execute(query, (request.item, worker, request.worker)).fetchone()) is None:
-            raise CallError("no reply was recorded for this item and worker", "skip")
-        return msgspec.json.decode(row[0], type=Reply)
+        seat = self._archive.seats.get(request.role)
+        if seat and self._model in ("", seat.model):
+            return self._archive.find(request.item, seat.worker, seat.model, seat.nth + request.worker) or _SILENCE
+        if reply := self._archive.find(request.item, None, self._model or None, request.worker):
+            return reply
+        raise CallError(_SILENCE.reasoning, "skip")
