@@ -109,10 +109,11 @@ def _file_records(path: Path, slots: Mapping[str, Slot]) -> Iterator[tuple[str, 
             item = item_id(record.pop(key, None))
         except ValueError:
             raise InputError(f"{where}: the record needs an `item`, with the item's id") from None
-        is_table = path.suffix.lower() not in JSONL_SUFFIXES
         if "gold" in record and "gold" not in slots:
             record = _by_slot(record["gold"], slots)
-        if is_table:
+        elif record.keys() >= slots.keys():  # so the other columns are remarks, not misspelt slots
+            record = {name: record[name] for name in slots}
+        if path.suffix.lower() not in JSONL_SUFFIXES:
             record = {name: from_cell(slots[name], cell) if name in slots else cell for name, cell in record.items()}
         yield where, item, record
 
