@@ -1,4 +1,4 @@
-"""Commands that start work: init, run, resume."""
+"""Commands that start work: init, doctor, run, resume."""
 
 import shlex
 import shutil
@@ -9,21 +9,32 @@ from typing import Annotated, Any
 import typer
 
 import unitledger
-from unitledger.cli.app import AsJson, Changes, Db, Name, command_line, open_job, parse_changes, show, tell
+from unitledger.cli.app import (
+    FAILED,
+    AsJson,
+    Changes,
+    Db,
+    Name,
+    command_line,
+    open_job,
+    parse_changes,
+    show,
+    show_json,
+    tell,
+)
 from unitledger.errors import InputError
 
 commands = typer.Typer()
 
 JobFile = Annotated[Path, typer.Argument(metavar="JOB.toml", help="The job file.")]
+UnusedDb = Annotated[str | None, typer.Option(hidden=True)]  # so that a script can give --db to every command
 Detach = Annotated[bool, typer.Option("--detach", help="Leave it running in the background.")]
 
 
 @commands.command()
 def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
     """Write an example job to start from."""
-    from importlib.resources import files
-
-    example = Path(str(files("unitledger.example")))
+    example = Path(unitledger.__file__).with_name("example")
     parts = [example / "job.toml", *sorted(example.glob("contracts/*"))]
     targets = [folder / part.relative_to(example) for part in parts]
     if taken := [target for target in targets if target.exists()]:
@@ -36,17 +47,35 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
 
 
 @commands.command()
+def doctor(job_file: JobFile, changes: Changes = None, db: UnusedDb = None, as_json: AsJson = False) -> None:
+    """Check a job, try each model with one small call, and say what is wrong."""
+    from unitledger.cli.previews import print_diagnosis
+    from unitledger.runtime import doctor
+
+    diagnosis = doctor.doctor(job_file, parse_changes(changes))
+    show_json(diagnosis) if as_json else print_diagnosis(diagnosis)
+    raise typer.Exit(0 if diagnosis.ok else FAILED)
+
+
+@commands.command()
 def run(
     job_file: JobFile,
     name: Annotated[str | None, typer.Option(help="Default: the file's name, or for job.toml its folder's.")] = None,
     input: Annotated[Path | None, typer.Option(metavar="PATH", help="Read this in place of input.path.")] = None,
     changes: Changes = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate it, and show its first prompts.")] = False,
     detach: Detach = False,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a job, and print its table."""
     changed = parse_changes(changes) | ({"input.path": input.absolute()} if input else {})
+    if dry_run:
+        from unitledger.cli.previews import print_estimate
+        from unitledger.runtime.estimate import estimate
+
+        (show_json if as_json else print_estimate)(estimate(job_file, changed))
+        return
     ledger = unitledger.Ledger(db)
     job = ledger.create(job_file, name=name, changes=changed)
     _mention_unfinished(ledger, job, db)
