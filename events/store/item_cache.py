@@ -14,6 +14,7 @@ from unitledger.events.supervision import ApprovalRequested, InboxRead, Mail
 ItemState = Literal["open", "asked", "settled", "review"]
 UNFINISHED: tuple[ItemState, ...] = ("open", "asked")
 _PAGE = 500
+_UP_TO = "item + 0 <= ?"  # the sum keeps the planner on the index of ids
 
 
 class ItemEntry(NamedTuple):
@@ -56,14 +57,36 @@ class ItemCache:
         rows = self._execute("SELECT id FROM item_cache WHERE job = ? AND item = ?", [self._job, number])
         return rows[0][0].decode(errors="surrogatepass") if rows else None
 
-    def entries(self, states: Collection[ItemState] = ()) -> Iterator[ItemEntry]:
+    def entries(self, states: Collection[ItemState] = (), after_id: str = "") -> Iterator[ItemEntry]:
         """In the order of their ids."""
         only = f"AND state IN ({', '.join('?' * len(states))})" if states else ""
         sql = f"SELECT item, id, state FROM item_cache WHERE job = ? AND id > ? {only} ORDER BY id LIMIT {_PAGE}"
-        after = b""
+        after = _key(after_id)
         while rows := self._execute(sql, [self._job, after, *states]):
             yield from (ItemEntry(item, id.decode(errors="surrogatepass"), state) for item, id, state in rows)
             after = rows[-1][1]
+
+    def last_opened(self, at: int) -> int:
+        """The number of the last item that had been opened at a position, or 0."""
+        sql = "SELECT item FROM events WHERE job = ? AND position <= ? AND kind = ? ORDER BY position DESC LIMIT 1"
+        rows = self._execute(sql, [self._job, at, ItemOpened.kind])
+        return rows[0][0] if rows else 0
+
+    def count(self, last: int) -> int:
+        """How many items are numbered up to `last`."""
+        sql = "SELECT count(*) FROM item_cache WHERE job = ? AND item <= ?"
+        return int(self._execute(sql, [self._job, last])[0][0])
+
+    def rank(self, id: str, last: int) -> int:
+        """How many of those have an id before this one."""
+        sql = f"SELECT count(*) FROM item_cache WHERE job = ? AND id < ? AND {_UP_TO}"
+        return int(self._execute(sql, [self._job, _key(id), last])[0][0])
+
+    def page(self, offset: int, limit: int, last: int) -> list[tuple[str, int]]:
+        """Some of their ids, in order, each with its number."""
+        sql = f"SELECT id, item FROM item_cache WHERE job = ? AND {_UP_TO} ORDER BY id LIMIT ? OFFSET ?"
+        rows = self._execute(sql, [self._job, last, limit, offset])
+        return [(id.decode(errors="surrogatepass"), item) for id, item in rows]
 
     def in_states(self, states: Collection[ItemState]) -> list[int]:
         sql = f"SELECT item FROM item_cache WHERE job = ? AND state IN ({', '.join('?' * len(states))})"

@@ -1,0 +1,167 @@
+"""A cell's provenance in words: in brief beside the table, and in full on its own tab."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from textual.content import Content
+
+from unitledger.errors import LogUnavailableError, UnitledgerError
+from unitledger.events.job_events import JOB
+from unitledger.events.prompt import as_text
+from unitledger.runtime.api import Job
+from unitledger.runtime.views.paging import changed
+from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source
+from unitledger.runtime.views.text import count, usd
+from unitledger.tui.lines import Block
+from unitledger.tui.session import Place
+from unitledger.tui.words import (
+    BAD,
+    BLANK,
+    DOUBT,
+    FAINT,
+    GOOD,
+    HIGHLIGHT,
+    PERSON,
+    TITLE,
+    cell_text,
+    line,
+    quote,
+    say,
+    spaced,
+)
+
+Text = Iterator[Content | Block]
+
+_BRIEF_CONTENDERS, _BRIEF_SOURCES, _BRIEF_CONTEXT = 12, 3, 70
+
+
+class Explained(NamedTuple):
+    place: Place | None
+    why: Explanation | None
+    problem: str = ""
+
+    @property
+    def title(self) -> Content:
+        return say(f"{self.place.item} › {self.place.slot}" if self.place else "Provenance")  # noqa: RUF001
+
+
+class Explainer:
+    """Gives the same object again for as long as the cell's item has had no event."""
+
+    def __init__(self) -> None:
+        self._last, self._position = Explained(None, None, "No cell is selected."), 0
+
+    def explain(self, job: Job, place: Place | None, position: int) -> Explained:
+        if place != self._last.place or (place and self._is_stale(job, place, position)):
+            self._last = _explain(job, place, position) if place else Explainer()._last
+        self._position = position
+        return self._last
+
+    def _is_stale(self, job: Job, place: Place, position: int) -> bool:
+        numbers = {JOB, job.log.items.number(place.item) or JOB}
+        return any(changed(job.log, number, self._position, position) for number in numbers)
+
+
+def _explain(job: Job, place: Place, position: int) -> Explained:
+    try:
+        return Explained(place, job.why(*place, at=position))
+    except LogUnavailableError:
+        raise
+    except UnitledgerError as error:  # the item is yet to be opened, or is erased or damaged
+        return Explained(place, None, str(error))
+
+
+def summary(explained: Explained, _width: int) -> Text:
+    if (why := explained.why) is None:
+        yield say(explained.problem, FAINT)
+        return
+    yield from verdict(why)
+    for contender in why.contenders[:_BRIEF_CONTENDERS]:
+        yield BLANK
+        yield contender_line(contender)
+        for source in contender.sources[:_BRIEF_SOURCES]:
+            yield Block(source_line(source, why), "  ")
+        if more := len(contender.sources[_BRIEF_SOURCES:]):
+            yield Block(say(f"and {more:,} more", FAINT), "  ")
+        if found := next((source.evidence for source in contender.sources if source.evidence), None):
+            yield Block(_excerpt(found), "  │ ")
+    if more := len(why.contenders[_BRIEF_CONTENDERS:]):
+        yield from (BLANK, say(f"and {more:,} more", FAINT))
+    yield from (BLANK, say(f"{totals(why)} Enter shows each prompt and reply.", FAINT))
+
+
+def verdict(why: Explanation) -> Text:
+    cell = why.cell
+    yield say(why.ask, FAINT)
+    if cell.state == "contested":
+        yield say(f"? contested: {cell.detail}", DOUBT)
+    elif cell.state != "admitted":
+        yield line(cell_text(cell), say(cell.detail * (cell.state == "empty"), FAINT))
+    for override in why.overrides:
+        values = "; ".join(as_text(value.value) for value in override.values)
+        yield say(f"{override.by}: {override.action} {values}".rstrip() + f", because {override.reason}", PERSON)
+
+
+def totals(why: Explanation) -> str:
+    cost = usd(sum(call.cost_usd for call in why.calls.values()))
+    stop = f"The item stopped: {spaced(why.stop)}." if why.stop else "The item has not stopped."
+    return f"Asked of {count(len(why.calls), 'worker')}, for {cost}. {stop}"
+
+
+def contender_line(contender: Contender) -> Content:
+    mark, style = (
+        ("✗", BAD) if not contender.admitted else ("✓", GOOD) if contender.verdict == "admitted" else ("?", DOUBT)
+    )
+    name = f"{contender.entity}: " * bool(contender.entity) + as_text(contender.value)
+    ruling = spaced(contender.verdict) + f": {contender.detail}" * bool(contender.detail)
+    checked = {True: "confirmed by the checker", False: "denied by the checker", None: ""}[contender.checked]
+    value = line(say(mark, f"bold {style}"), say(name, "bold"), gap=" ")
+    return line(value, f"score {contender.score:g}", say(ruling, style), say(checked, FAINT))
+
+
+def source_line(source: Source, why: Explanation) -> Content:
+    vote = f"no vote, as {source.note}" if source.note else f"vote {source.vote:g}"
+    model = why.calls[source.task].model
+    return line(say(source.worker), say(f"{model}, round {source.round}, {vote}", FAINT))
+
+
+def call_line(call: Exchange) -> Content:
+    style = FAINT if call.outcome in ("returned", "in flight") else BAD
+    return line(say(call.worker), say(f"{call.model}, round {call.round}", FAINT), say(call.outcome, style))
+
+
+def _excerpt(found: Evidence) -> Content:
+    before, text, after = (re.sub(r"\s+", " ", part) for part in (found.before, found.text, found.after))
+    if len(before) > _BRIEF_CONTEXT:
+        before = "…" + before[-_BRIEF_CONTEXT:].split(" ", 1)[-1]
+    if len(after) > _BRIEF_CONTEXT:
+        after = after[:_BRIEF_CONTEXT].rsplit(" ", 1)[0] + "…"
+    return quote(before) + quote(text, HIGHLIGHT) + quote(after)
+
+
+def passage(found: Evidence) -> Text:
+    where = [found.document, f"page {found.page}" if found.page else "", f"characters {found.start} to {found.end}"]
+    yield line(say("Passage", TITLE), say(", ".join(filter(None, [*where, f"{found.match} match"])), FAINT))
+    yield Block(quote(found.before) + quote(found.text, HIGHLIGHT) + quote(found.after), "│ ")
+    yield BLANK
+
+
+def exchange(call: Exchange) -> Text:
+    notes = [call.model_id * (call.model_id != call.model), "a fallback" * call.fallback]
+    notes = [note for note in (*notes, call.reused_from and f"reused from {call.reused_from}") if note]
+    facts = {
+        "Worker": f"{call.worker}, in round {call.round}: {call.outcome}",
+        "Model": call.model + f" ({', '.join(notes)})" * bool(notes),
+        "Cost": f"{usd(call.cost_usd)}, for {call.input_tokens:,} tokens in and {call.output_tokens:,} out",
+    }
+    yield from (line(quote(f"{name:<6}", TITLE), say(fact)) for name, fact in facts.items())
+    texts: list[tuple[str, str | None]] = [("Prompt", call.prompt), *(("Failed", reason) for reason in call.failures)]
+    texts += [
+        *(("Tool", tool) for tool in call.tools),
+        ("Reasoning", call.reasoning or None),
+        ("Raw reply", call.reply),
+    ]
+    for title, text in texts:
+        if text is not None:
+            yield from (BLANK, say(title, TITLE), Block(quote(text), "│ "))
