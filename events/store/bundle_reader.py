@@ -102,8 +102,10 @@ class BundleReader:
             yield record  # first, so that only a record that matches its hash is looked into
             try:
                 transaction.put(record, self._event(record))
-            except (LogError, OverflowError) as error:
+            except LogError as error:
                 raise _FaultError(str(error)[:300]) from None
+            except (LookupError, OverflowError, ValueError):
+                raise _FaultError(f"the {record.kind} event does not follow from those before it") from None
 
     def _event(self, record: Record) -> Event | None:
         if (record.kind, record.version) not in KINDS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from unitledger.errors import InputError
 from unitledger.events.store.job_log import JobLog
 
 WITHHELD = b""  # in place of the salt of an item that a bundle did not disclose
@@ -22,3 +23,9 @@ def withheld_items(log: JobLog) -> set[int]:
     """The items and shared documents that were left out of the bundle which this job came from."""
     sql = "SELECT item FROM salts WHERE job = ? AND salt = ?"
     return {item for (item,) in log.database.execute(sql, [log.id, WITHHELD])} if log.imported else set()
+
+
+def require_whole(log: JobLog) -> None:
+    """A runner would take withheld items for unread ones, and withheld documents for empty ones."""
+    if withheld_items(log):
+        raise InputError(f"{log.name!r} came from a bundle that withholds part of it, so it can be read but not run")

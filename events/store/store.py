@@ -58,8 +58,7 @@ class Store:
         self.database.close()
 
     def jobs(self) -> list[JobLog]:
-        rows = self.database.execute("SELECT id, uid, name, imported FROM jobs ORDER BY id")
-        return [JobLog(self.database, *row) for row in rows]
+        return jobs_in(self.database)
 
     def find(self, name: str) -> JobLog | None:
         if not name.isprintable():
@@ -113,6 +112,10 @@ class Store:
             SQLModel.metadata.create_all(connection, caches)
         for log in self.jobs():
             log.rebuild_caches()
+
+
+def jobs_in(database: Database) -> list[JobLog]:
+    return [JobLog(database, *row) for row in database.execute("SELECT id, uid, name, imported FROM jobs ORDER BY id")]
 
 
 def _connect(location: str) -> Database:

@@ -13,7 +13,7 @@ from unitledger.events.job_events import JOB
 from unitledger.events.store.bundle_format import VERSION, EventLine, Manifest, SaltLine, is_bundle
 from unitledger.events.store.bundle_reader import BadBundleError, in_batches
 from unitledger.events.store.job_log import JobLog
-from unitledger.events.store.salts import FINGERPRINT_KEY, salts, withheld_items
+from unitledger.events.store.salts import FINGERPRINT_KEY, salts
 from unitledger.runtime.api import Job, Ledger
 from unitledger.runtime.audit.files import new_file
 from unitledger.runtime.audit.traces import documents_sent, remarks_naming
@@ -32,12 +32,13 @@ def export_job(job: Job, out: str | Path, items: Collection[str] | None = None) 
     log = job.log
     log.forget_salts()
     tally = log.tally()  # a runner may go on from here
+    last = max((item for item, _ in salts(log) if item != FINGERPRINT_KEY), default=JOB)
     disclosed = None if items is None else _disclosed(log, items)
 
     def job_salts() -> Iterator[tuple[int, bytes]]:
         # The key lets its holder test a guess at an erased id, so it goes only where a runner will need it.
         resumable = disclosed is None and not tally.input_ended
-        return (row for row in salts(log) if row[0] <= tally.last_item or (row[0] == FINGERPRINT_KEY and resumable))
+        return (row for row in salts(log) if row[0] <= last or (row[0] == FINGERPRINT_KEY and resumable))
 
     withheld = {item for item, salt in job_salts() if not salt or (disclosed is not None and item not in disclosed)}
     shown = sum(item not in withheld for item, _ in job_salts())
@@ -94,9 +95,3 @@ def import_bundle(ledger: Ledger, path: str | Path, name: str | None = None) -> 
         for record in in_batches(transaction, source.log.records()):
             transaction.put(record, record.event())
     return Job(ledger, transaction.log)
-
-
-def require_whole(log: JobLog) -> None:
-    """A runner would take withheld items for unread ones, and withheld documents for empty ones."""
-    if withheld_items(log):
-        raise InputError(f"{log.name!r} came from a bundle that withholds part of it, so it can be read but not run")

@@ -68,7 +68,7 @@ def erase_document(
 
 
 def _family(job: Job) -> list[JobLog]:
-    return [*Lineage(job.ledger.store).relatives(job.log), job.log]
+    return [*Lineage(job.log.database).relatives(job.log), job.log]
 
 
 def _corpus(log: JobLog) -> dict[int, Document]:

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from unitledger.events.job_events import JOB, ItemErased, JobStarted, RelativeDeleted
+from unitledger.events.store.database import Database
 from unitledger.events.store.job_log import JobLog
-from unitledger.events.store.store import Store
+from unitledger.events.store.store import jobs_in
 from unitledger.runtime.control import fingerprint
 
 
 class Lineage:
     """A graph of uids. A job that is not in the log is still a node, so it still joins its relatives."""
 
-    def __init__(self, store: Store) -> None:
-        self.jobs = {log.uid: log for log in store.jobs()}
+    def __init__(self, database: Database) -> None:
+        self.jobs = {log.uid: log for log in jobs_in(database)}
         self.links: defaultdict[str, set[str]] = defaultdict(set)
         self.reusers: defaultdict[str, list[JobLog]] = defaultdict(list)
         uids = {log.name: log.uid for log in self.jobs.values()}
@@ -62,10 +63,9 @@ class ErasedIds:
         return document_id(name) in self
 
 
-def erased_ids(store: Store, *logs: JobLog) -> ErasedIds:
-    """What was erased from these jobs or any of their relatives, and so must not be read in again."""
-    lineage = Lineage(store)
-    return ErasedIds({each.uid: each for log in logs for each in (log, *lineage.relatives(log))}.values())
+def erased_ids(log: JobLog) -> ErasedIds:
+    """What was erased from this job or any of its relatives, and so must not be read in again."""
+    return ErasedIds([log, *Lineage(log.database).relatives(log)])
 
 
 def _fingerprints(log: JobLog) -> set[str]:

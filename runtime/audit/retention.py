@@ -12,9 +12,9 @@ from unitledger.runtime.control import whoami
 def delete_job(job: Job, *, by: str | None = None, dry_run: bool = False) -> list[str]:
     """Remove a job and every byte of it. Returns the names of its relatives, which keep their own copies."""
     log, store = job.log, job.ledger.store
-    lineage = Lineage(store)
+    lineage = Lineage(store.database)
     for other in lineage.reusers[log.uid]:
-        if other.uid != log.uid and not other.tally().finished:
+        if other.uid != log.uid and not other.imported and not other.tally().finished:
             raise InputError(f"{other.name!r} has yet to copy replies from {log.name!r}: finish or delete it first")
     relatives = lineage.relatives(log)
     if not dry_run:
