@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from types import FrameType
@@ -26,20 +26,26 @@ from unitledger.events.job_events import (
     Parent,
     RunnerStarted,
 )
-from unitledger.events.settings import Settings
+from unitledger.events.settings import Reuse, Settings
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.store.store import Store
 from unitledger.events.store.transaction import Transaction
 from unitledger.events.tally import Tally
 from unitledger.runtime import control
+from unitledger.runtime.audit import seals
+from unitledger.runtime.audit.fork_people import carry_mail
+from unitledger.runtime.audit.lineage import ErasedIds, erased_ids
 from unitledger.runtime.deciding.decider import RULES, require_known_rules
+from unitledger.runtime.fleet.placement import Ray
 from unitledger.runtime.inputs import read_corpus, survey
 from unitledger.runtime.jobfile.consistency import check_against_input, check_models
 from unitledger.runtime.jobfile.loading import Changes, JobFile, JobSource, load_job
+from unitledger.runtime.opening import emptied
 from unitledger.runtime.prompts import shared_texts
 from unitledger.runtime.scheduling.journal import Journal
 from unitledger.runtime.scheduling.runner import Runner
 from unitledger.runtime.scheduling.services import check_services
+from unitledger.runtime.scheduling.workforce import here
 from unitledger.runtime.views.status import calls_in_flight
 
 OnProgress = Callable[[Tally], None]
@@ -55,15 +61,22 @@ def prepare(job: JobFile, name: str, parent: Parent | None = None) -> Prepared:
     settings, source = job.settings, job.settings.input
     found = survey(Path(settings.folder, source.path))
     check_against_input(settings, found)
+    corpus = read_corpus(Path(settings.folder, source.corpus), source.passage_words) if source.corpus else ()
+    return prepare_with(job, name, found.items, corpus, parent)
+
+
+def prepare_with(job: JobFile, name: str, items: int, shared: Iterable[Document], parent: Parent | None) -> Prepared:
+    settings = job.settings
     check_services(settings, job.code)
-    corpus = list(read_corpus(Path(settings.folder, source.corpus), source.passage_words)) if source.corpus else []
+    seals.check_configured_key()
+    corpus = list(shared)
     started = JobStarted(
         name=name,
         by=control.whoami(),
         settings=settings,
         rules=RULES,
         texts=shared_texts(settings),
-        items=found.items,
+        items=items,
         corpus=tuple(len(document.passages) for document in corpus),
         release=__version__,
         parent=parent,
@@ -71,21 +84,33 @@ def prepare(job: JobFile, name: str, parent: Parent | None = None) -> Prepared:
     return Prepared(started, corpus)
 
 
-def create(store: Store, prepared: Prepared, *, numbered: bool) -> JobLog:
+def create(
+    store: Store, prepared: Prepared, *, numbered: bool, fill: Callable[[Transaction, Header], None] | None = None
+) -> JobLog:
+    """`fill` adds a fork's items, so that it is logged whole or not at all."""
     started, corpus = prepared
     for reused in started.settings.reuse.jobs:
         store.job(reused)
     with store.create(started.name, numbered=numbered) as transaction:
         transaction.append(replace(started, name=transaction.log.name))
+        transaction.flush()
+        erased = erased_ids(transaction.log) if corpus and started.settings.reuse.jobs else ErasedIds([])
         for number, document in enumerate(corpus, 1):
-            transaction.append(DocumentShared(document), -number)
+            kept = emptied(document, "(erased)") if erased.has_document(document.name) else document
+            transaction.append(DocumentShared(kept), -number)
+        if fill:
+            transaction.flush()
+            fill(transaction, transaction.log.header())
     return transaction.log
 
 
 def job_to_resume(log: JobLog, named: "JobSource | None", known: JobFile | None, changes: Changes | None) -> JobFile:
     """The job file that the user names, or else the settings in the log."""
     if named is not None:
-        return load_job(named, changes)
+        loaded, reuse = load_job(named, changes), log.header().settings.reuse
+        if loaded.settings.reuse == Reuse():  # it came from a command's options, so the file cannot know of it
+            return JobFile(replace(loaded.settings, reuse=reuse), loaded.name, loaded.functions)
+        return loaded
     if log.imported and known is None:
         raise InputError(f"{log.name!r} was imported, so it runs only from a job file of yours: give --job")
     settings = log.header().settings
@@ -94,20 +119,43 @@ def job_to_resume(log: JobLog, named: "JobSource | None", known: JobFile | None,
 
 
 async def run(
-    location: str, name: str, job: JobFile, retry_failed: bool, on_progress: OnProgress | None, handle_signals: bool
+    location: str,
+    name: str,
+    job: JobFile,
+    *,
+    handle_signals: bool,
+    retry_failed: bool = False,
+    on_progress: OnProgress | None = None,
+    on: Ray | None = None,
 ) -> None:
     """Run a job until it finishes or is halted. `job` may differ from the log in its limits and models."""
+    placement = on.placement(location) if on else here
     # A connection of the runner's own, so that no reader in this process can hold up a commit.
     with closing(await anyio.to_thread.run_sync(Store, location)) as store, own(log := store.job(name)):
         if retry_failed:
             await anyio.to_thread.run_sync(control.request_retries, log, control.whoami())
-        if log.tally().finished and not log.items.with_unread_mail():
-            return
-        header, tally = await anyio.to_thread.run_sync(_take_over, log, job)
-        reused = [other for other in map(store.find, header.settings.reuse.jobs) if other]
-        runner = Runner(log, header, tally, job.code, reused, on_progress)
-        with _halting_on_signals(runner.journal, enabled=handle_signals):
-            await runner.run()
+        while await anyio.to_thread.run_sync(_has_work, store, log):
+            header, tally = await anyio.to_thread.run_sync(_take_over, log, job)
+            reused = [other for other in map(store.find, header.settings.reuse.jobs) if other]
+            runner = Runner(log, header, tally, job.code, reused, on_progress, placement)
+            with _halting_on_signals(runner.journal, enabled=handle_signals):
+                try:
+                    await runner.run()
+                finally:
+                    with anyio.CancelScope(shield=True):  # a cancellation is a halt, and is sealed like any other
+                        await anyio.to_thread.run_sync(seals.seal_if_configured, log)
+            if not runner.journal.tally.finished or not header.started.parent:
+                return
+
+
+def _has_work(store: Store, log: JobLog) -> bool:
+    """A fork that has finished goes on if people had more to say to its parent."""
+    if not log.tally().finished or log.items.with_unread_mail():
+        return True
+    header = log.header()
+    if not (origin := header.started.parent) or not (parent := store.find(origin.name)) or parent.uid != origin.uid:
+        return False
+    return carry_mail(log, header, parent, origin.position)
 
 
 @contextmanager
@@ -123,12 +171,13 @@ def settle_lost_calls(transaction: Transaction) -> None:
     """For whoever has just taken the lock: any call with no outcome died with the runner before."""
     if transaction.tally.calls_in_flight:
         for record, call in list(calls_in_flight(transaction.log)):
-            transaction.append(CallLost(task=call.task, released=call.reserved, charge=call.reserved), record.item)
+            transaction.append(call.ending(CallLost, call.reserved), record.item)
 
 
 def _take_over(log: JobLog, job: JobFile) -> tuple[Header, Tally]:
     header, by = log.header(), control.whoami()
     require_known_rules(header.started.rules)
+    seals.check_configured_key()
     amendment = _amendment(header.settings, job.settings, by)
     before = log.tally()
     if before.epoch or amendment:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
 
+from msgspec.structs import replace
+
 from unitledger.events.evidence import Document
 from unitledger.events.facts import ItemOpened
 from unitledger.events.header import Header
@@ -46,15 +48,21 @@ class Opener:
             documents = read_documents(entry, self._settings.input.passage_words)
         except UnreadableDocumentError as error:
             return ItemOpened(id=entry.id, fields=entry.fields, unreadable=str(error))
-        passages = len(self._header.passages) + sum(len(document.passages) for document in documents)
-        ranking = {}
-        if any(passages > _first_helping(role) for role in self._settings.roles.values()):
-            search = self.searcher(documents)
-            ranking = {
-                slot: tuple(search(self.query(slot, entry.id, entry.fields), MOST_RANKED))
-                for slot in self._settings.slots
-            }
-        return ItemOpened(id=entry.id, fields=entry.fields, documents=documents, ranking=ranking)
+        return self.rank(ItemOpened(id=entry.id, fields=entry.fields, documents=documents))
+
+    def rank(self, opened: ItemOpened) -> ItemOpened:
+        """Add the rankings that the item needs and lacks. A fork brings those that still hold."""
+        passages = len(self._header.passages) + sum(len(document.passages) for document in opened.documents)
+        if opened.unreadable or all(passages <= _first_helping(role) for role in self._settings.roles.values()):
+            return opened
+        search = self.searcher(opened.documents)
+        ranking = {
+            slot: opened.ranking[slot]
+            if slot in opened.ranking
+            else tuple(search(self.query(slot, opened.id, opened.fields), MOST_RANKED))
+            for slot in self._settings.slots
+        }
+        return replace(opened, ranking=ranking)
 
     def searcher(self, documents: Sequence[Document]) -> Search:
         """Search an item's documents and the corpus by turns: their scores are not comparable."""
@@ -72,6 +80,11 @@ class Opener:
         if asked == f"{slot.ask} {slot.search}":  # it names no field, so any of them may hold the question
             asked = " ".join([asked, *(texts[field] for field in fields if len(texts[field]) <= _LONGEST_QUERY_FIELD)])
         return f"{name.replace('_', ' ')} {asked}"
+
+
+def emptied(document: Document, name: str) -> Document:
+    """Its passages stay, with no text, so that the others are dealt to the same workers as before."""
+    return Document(name, "", ((0, 0),) * len(document.passages))
 
 
 def _first_helping(role: Role) -> int:

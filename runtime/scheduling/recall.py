@@ -33,7 +33,8 @@ from unitledger.runtime.models.base import Request
 from unitledger.runtime.scheduling.reuse import digest
 from unitledger.runtime.scheduling.tool_steps import wants_tools
 
-Prepare = Callable[[Work, Sequence[PassageId]], tuple[dict[str, tuple[Part, ...]], Request, bytes]]
+Fill = dict[str, tuple[Part, ...]]
+Prepare = Callable[[Work, Sequence[PassageId]], tuple[Fill, Request, bytes]]
 
 _RECALLED = ("call.dispatched", "call.returned", "call.failed", "call.reused", "failure.reused", "tool.returned")
 _CHECKS = ("check.requested", "check.returned")
@@ -138,13 +139,20 @@ class Recall:
         if reason := self._left_out(work, passages):
             record(TaskSkipped(task=task, reason=reason))
             return True
-        if self._outcomes:
+        while self._outcomes:
             fill, request, body = prepare(work, passages)
             # The same task first: a request that was made twice had two outcomes.
             found = sorted(self._matches(request, body), key=lambda m: (m[2].task != task, m[2].reply is None))
-            if found:
-                self._repeat(work, fill, record, *found[0])
+            if not found:
+                break
+            model, own_digest, outcome = found[0]
+            record(self._again(task, fill, model, own_digest, outcome))
+            if self._reuse.live or not outcome.reply or not wants_tools(self._item, work):
                 return True
+            if len(outcome.tool_results) < len(outcome.reply.tool_calls):
+                break
+            for result in outcome.tool_results:  # offline no tool runs, so its results are reused too
+                record(replace(result, task=task, call=len(work.calls) - 1))
         if not self._reuse.live:
             record(ReplyMissing(task=task))
         return not self._reuse.live
@@ -169,37 +177,21 @@ class Recall:
             for outcome in (outcome for key, _, _ in digests for outcome in self._outcomes.get(key, ())):
                 _, dot, its_tools = outcome.request.partition(".")
                 if live:
-                    fits = outcome.reply and tools == its_tools
+                    fits = outcome.reply is not None and tools == its_tools
                 else:
                     same_tools = _tools(settings, request.role) == _tools(outcome.source.history[0], request.role)
-                    fits = (outcome.reply or outcome.failure) and same_tools
+                    fits = bool(outcome.reply or outcome.failure) and same_tools
                 if fits:
                     yield name, own + dot + its_tools, outcome
 
-    def _repeat(
-        self,
-        work: Work,
-        fill: dict[str, tuple[Part, ...]],
-        record: Callable[[Event], None],
-        model: str,
-        request: str,
-        outcome: _Outcome,
-    ) -> None:
-        task, job, reply = work.task.number, outcome.source.log.name, outcome.reply
+    def _again(self, task: int, fill: Fill, model: str, request: str, outcome: _Outcome) -> Event:
+        job, reply = outcome.source.log.name, outcome.reply
         if reply is None:
-            record(FailureReused(task=task, request=request, job=job, reason=outcome.failure))
-            return
+            return FailureReused(task=task, request=request, job=job, reason=outcome.failure)
         price, model_id = self._models[model][0].price, outcome.model_id
-        record(
-            CallReused(
-                task=task, model=model, model_id=model_id, request=request, fill=fill, price=price, job=job, reply=reply
-            )
+        return CallReused(
+            task=task, model=model, model_id=model_id, request=request, fill=fill, price=price, job=job, reply=reply
         )
-        if not self._reuse.live and wants_tools(self._item, work):
-            for result in outcome.tool_results:
-                record(replace(result, task=task, call=len(work.calls) - 1))
-            if len(outcome.tool_results) < len(reply.tool_calls):
-                record(ReplyMissing(task=task))
 
 
 def _tools(settings: Settings, role: str) -> list[object]:

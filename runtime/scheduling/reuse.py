@@ -1,23 +1,13 @@
-"""Replies that other jobs in the log have already paid for."""
+"""What makes two requests the same, and what a job that reuses replies can do without."""
 
-from collections.abc import Iterable
 from hashlib import sha256
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from unitledger.events.codec import encode
-from unitledger.events.facts import CallMade, CallReturned, CallReused
-from unitledger.events.messages import Reply
 from unitledger.events.model_settings import Model
 from unitledger.events.settings import Settings
-from unitledger.events.store.job_log import JobLog
 from unitledger.runtime.models.base import Request
-
-
-class Paid(NamedTuple):
-    job: str
-    reply: Reply
 
 
 def request_bytes(request: Request) -> bytes:
@@ -43,19 +33,3 @@ def runnable(settings: Settings) -> Settings:
         return replace(settings, roles=roles)
     roles = {name: replace(role, tools=()) for name, role in roles.items()}
     return replace(settings, roles=roles, tools={}, constraints=() if reuse.foreign else settings.constraints)
-
-
-def paid_replies(jobs: Iterable[JobLog], id: str) -> dict[str, Paid]:
-    """By the digest of their requests."""
-    paid: dict[str, Paid] = {}
-    for log in jobs:
-        if (number := log.items.number(id)) is None:
-            continue
-        requests: dict[int, str] = {}
-        for record in log.records(item=number, kinds=("call.dispatched", "call.returned", "call.reused")):
-            event = record.event()
-            if isinstance(event, CallMade):
-                requests[event.task] = event.request
-            if isinstance(event, CallReturned | CallReused):
-                paid.setdefault(requests[event.task], Paid(log.name, event.reply))
-    return paid
