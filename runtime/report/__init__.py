@@ -1,0 +1,1 @@
+"""A job for people who do not run unitledger: an HTML page, and a workbook."""

@@ -1,14 +1,20 @@
 """Commands that read a log: jobs, status, table, why, log."""
 
 import sys
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 import unitledger
-from unitledger.cli.app import AsJson, At, Db, Name, open_job, show, show_json, tell
+from unitledger.cli.app import AsJson, Db, Name, open_job, show, show_json, tell
 
 commands = typer.Typer()
+
+Moment = Annotated[
+    str | None,
+    typer.Option(metavar="POSITION_OR_TIME", help="As it was at this event, or ISO time (UTC unless it names a zone)."),
+]
 
 
 @commands.command()
@@ -42,22 +48,28 @@ def status(name: Name, db: Db = None, as_json: AsJson = False) -> None:
 @commands.command()
 def table(
     name: Name,
-    at: At = None,
-    format: Annotated[Literal["text", "csv", "jsonl"], typer.Option(help="jsonl is one value a line.")] = "text",
+    at: Moment = None,
+    format: Annotated[
+        Literal["text", "csv", "jsonl", "xlsx"] | None,
+        typer.Option(help="jsonl is one value a line. Default: by the ending of --out, or text."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it to this file.")] = None,
     db: Db = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a row a line, with every cell's state.")] = False,
 ) -> None:
-    """Print a job's table."""
-    from unitledger.cli.tables import PRINTERS
+    """Print a job's table, or save it."""
+    from unitledger.cli.tables import put_table
 
     job = open_job(name, db)
-    if as_json:
-        for row in job.rows(at):
-            show_json(row)
-    else:
-        PRINTERS[format](list(job.settings.slots), job.rows(at))
+    put_table(job, _position(job, at), "json" if as_json else format, out)
     if at is None and (now := job.status()).state != "finished":
         tell(f"The job is {now.state}: {now.items_done:,} of {now.items:,} items are done.")
+
+
+def _position(job: "unitledger.Job", at: str | None) -> int | None:
+    from unitledger.runtime.views.moments import position_at
+
+    return None if at is None else position_at(job.log, at)
 
 
 @commands.command()
@@ -65,7 +77,7 @@ def why(
     name: Name,
     item: str,
     slot: str,
-    at: At = None,
+    at: Moment = None,
     prompts: Annotated[bool, typer.Option("--prompts", help="Show each exact prompt and raw reply.")] = False,
     db: Db = None,
     as_json: AsJson = False,
@@ -73,7 +85,8 @@ def why(
     """Explain a cell: its winner, rivals, sources and cost."""
     from unitledger.cli.reports import explanation_lines
 
-    found = open_job(name, db).why(item, slot, at)
+    job = open_job(name, db)
+    found = job.why(item, slot, _position(job, at))
     show_json(found) if as_json else show("\n".join(explanation_lines(found, prompts=prompts)))
 
 

@@ -1,12 +1,17 @@
-"""A job's table as text, CSV or JSON lines."""
+"""A job's table as text, CSV, JSON lines or a workbook."""
 
 import csv
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
 
+from unitledger import Job
 from unitledger.cli.app import show_json
 from unitledger.cli.grid import print_grid
+from unitledger.errors import InputError
 from unitledger.events.prompt import as_text
+from unitledger.runtime.report.files import replacing
 from unitledger.runtime.views.table import Cell, Entry, Row
 from unitledger.runtime.views.text import MARKS, entry_text, harmless, not_a_formula, reason_text
 
@@ -57,4 +62,30 @@ def _by_value(entry: Entry) -> tuple[float, str, str]:
     return entry.value if isinstance(entry.value, int | float) else 0, as_text(entry.value), entry.entity
 
 
-PRINTERS = {"text": print_text, "csv": print_csv, "jsonl": print_jsonl}
+def print_json(_: Sequence[str], rows: Iterable[Row]) -> None:
+    for row in rows:
+        show_json(row)
+
+
+PRINTERS = {"text": print_text, "csv": print_csv, "jsonl": print_jsonl, "json": print_json}
+
+
+def put_table(job: Job, at: int | None, format: str | None, out: Path | None) -> None:
+    ending = out.suffix.lower()[1:] if out else ""
+    format = format or (ending if ending in (*PRINTERS, "xlsx") else "text")
+    if format == "xlsx":
+        from unitledger.runtime.report.workbook import write_workbook
+
+        if out is None:
+            raise InputError("a workbook is not text: name its file, as with --out table.xlsx")
+        write_workbook(job, out, at)
+    elif out is None:
+        PRINTERS[format](list(job.settings.slots), job.rows(at))
+    else:
+        encoding = "utf-8-sig" if format == "csv" else "utf-8"  # without the mark, Excel assumes a legacy code page
+        with (
+            replacing(out, job) as draft,
+            draft.open("w", encoding=encoding, newline="") as file,
+            redirect_stdout(file),
+        ):
+            PRINTERS[format](list(job.settings.slots), job.rows(at))
