@@ -57,9 +57,10 @@ async def adoctor(job: JobSource, changes: Changes | None = None) -> Diagnosis:
     settings, requests = loaded.settings, list[Request]()
     trials: dict[str, Callable[[], Awaitable[str]]] = {
         "input": partial(anyio.to_thread.run_sync, _try_input, loaded, requests),
-        **{f"models.{name}": partial(_try_model, loaded, name, requests) for name in settings.models_in_use},
-        **{f"tools.{name}": partial(_try_tool, loaded, name) for name in settings.tools},
     }
+    if settings.reuse.live:
+        trials |= {f"models.{name}": partial(_try_model, loaded, name, requests) for name in settings.models_in_use}
+        trials |= {f"tools.{name}": partial(_try_tool, loaded, name) for name in settings.tools}
     if any(constraint.runs_code for constraint in settings.constraints):
         trials["constraints"] = partial(_try_checks, loaded)
     findings = [
@@ -83,7 +84,7 @@ def _try_input(job: JobFile, requests: list[Request]) -> str:
         requests += [] if requests else [request for _, request in rehearsal.calls(opened)]
     if unreadable:
         raise InputError(f"{len(unreadable)} of {sampled} opened cannot be read, and would stay empty. {unreadable[0]}")
-    return f"{count(rehearsal.items, 'item')}, of which {sampled} were opened"
+    return f"{count(rehearsal.items, 'item')}, {sampled} of them opened"
 
 
 async def _try_model(job: JobFile, name: str, requests: list[Request]) -> str:

@@ -33,7 +33,7 @@ async def run_sandboxed(
     scratch = TemporaryDirectory(prefix="unitledger-", ignore_cleanup_errors=True)
     try:
         folder = await anyio.to_thread.run_sync(_fill, Path(scratch.name), files)
-        warden = [sys.executable, "-I", "-S", str(_WARDEN), str(timeout_s), str(memory_mb), stdin, *command]
+        warden = [sys.executable, "-I", "-S", *map(str, (_WARDEN, folder, timeout_s, memory_mb)), stdin, *command]
         status, output = await _hear_from(warden, folder, _environment(folder, job_folder), timeout_s + _GRACE_S)
     finally:
         with anyio.CancelScope(shield=True):

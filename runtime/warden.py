@@ -1,4 +1,4 @@
-"""The process that watches one sandboxed command: `warden.py TIMEOUT_S MEMORY_MB STDIN_FILE COMMAND…`.
+"""The process that watches one sandboxed command: `warden.py SCRATCH TIMEOUT_S MEMORY_MB STDIN_FILE COMMAND…`.
 
 It kills the command's process group when the command ends, when its time is up, or when the warden's own standard
 input closes, as it does on a halt and on the runner's death. It prints how the command ended on one line, and then
@@ -19,7 +19,7 @@ _KEPT_BYTES = 16_384
 _POLL_S = 0.005
 
 
-def main(timeout_s: str, memory_mb: str, stdin_file: str, *command: str) -> None:
+def main(scratch: str, timeout_s: str, memory_mb: str, stdin_file: str, *command: str) -> None:
     try:
         process = subprocess.Popen(
             command,
@@ -38,7 +38,12 @@ def main(timeout_s: str, memory_mb: str, stdin_file: str, *command: str) -> None
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-    sys.stdout.buffer.write(f"{ending}\n".encode() + output)
+    if ending == "abandoned":  # the runner may be dead, and the folder holds an item's values
+        import shutil
+
+        shutil.rmtree(scratch, ignore_errors=True)
+    else:
+        sys.stdout.buffer.write(f"{ending}\n".encode() + output)
 
 
 def _limit(most_bytes: int) -> None:
@@ -60,7 +65,7 @@ def _watch(process: "subprocess.Popen[bytes]", deadline: float) -> tuple[str, by
         status = process.poll()  # before the read, which then gets its last words
         ready = select.select(watched, [], [], _POLL_S)[0]
         if runner in ready:
-            break
+            return "abandoned", output
         if pipe in ready:
             chunk = os.read(pipe, 1 << 20)
             output = (output + chunk)[-_KEPT_BYTES:]

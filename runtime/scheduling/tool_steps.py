@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from unitledger.events.codec import Event, encode
-from unitledger.events.facts import ReplyMissing, ToolReturned, ToolStarted
+from unitledger.events.facts import ToolReturned, ToolStarted
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item, Work
 from unitledger.events.messages import ToolCall
@@ -30,12 +30,9 @@ class ToolSteps:
         self._number, self._item = number, item
 
     async def run(self, work: Work) -> bool:
-        """Answer the last reply's tool calls, in order. False if one waits for a person, or none may run."""
+        """Answer the last reply's tool calls, in order. False if one waits for a person."""
         call = work.calls[-1]
         assert call.reply is not None
-        if not self._item.settings.reuse.live:
-            self._record(ReplyMissing(task=work.task.number))
-            return False
         for index, tool_call in enumerate(call.reply.tool_calls):
             if index in call.tool_results:
                 continue

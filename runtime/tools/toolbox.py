@@ -114,9 +114,8 @@ async def open_toolbox(settings: Settings, code: UserCode) -> AsyncIterator[Tool
 
 
 def _in_use(settings: Settings) -> dict[str, Tool]:
-    """A job that may make no call starts no server. Its functions are described, since requests hold that."""
     named = {name for role in settings.roles.values() for name in role.tools}
-    return {name: t for name, t in settings.tools.items() if name in named and (t.function or settings.reuse.live)}
+    return {name: tool for name, tool in settings.tools.items() if name in named}
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sys
 import time
@@ -182,10 +183,12 @@ def test_a_command_ends_with_its_runner(tmp_path, ledger, ending):
     (tmp_path / "model.py").write_text("def answer(request): return {'answer': 'x'}")
     constraint = {"rule": "command", "slots": ["answer"], "command": lingering(tmp_path / "pid")}
     job = ledger.create(questions(tmp_path, f"{tmp_path}/model.py:answer", constraints=[constraint]))
-    with spawn(tmp_path, "resume", job.name) as runner:
+    (scratch := tmp_path / "scratch").mkdir()
+    with spawn(tmp_path, "resume", job.name, env=os.environ | {"TMPDIR": str(scratch)}) as runner:
         wait_for((tmp_path / "pid").exists)
         job.halt() if ending == "halt" else runner.kill()
     wait_for(lambda: not is_running(tmp_path / "pid"), 10)
+    wait_for(lambda: not list(scratch.iterdir()), 10)
     assert not bodies(job, "check.returned")
 
 

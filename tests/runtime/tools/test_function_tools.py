@@ -196,15 +196,18 @@ def test_no_text_can_change_the_template_a_limit_or_the_tools(tmp_path, ledger, 
     assert not sent
 
 
-def test_a_job_that_may_make_no_call_runs_no_tool(tmp_path, ledger, send, sent):
-    def model(request):
-        return asking_for(("send", {"to": "Ann"}))(request) if request.item == "q0" else {"answer": "known"}
-
-    tables = tool_job(tmp_path, model, {"send": {"function": send, "safe": True}}, 2)
-    fork = ledger.run(tables | {"reuse": {"jobs": [ledger.run(tables).name], "live": False}})
+def test_a_job_that_may_make_no_call_reuses_results_and_runs_no_tool(tmp_path, ledger, send, sent):
+    tables = tool_job(tmp_path, asking_for(("send", {"to": "Ann"})), {"send": {"function": send}}, 2)
+    first = ledger.create(tables)
+    with running(first):
+        wait_for(lambda: len(first.requests()) == 2)
+        first.approve(next(request.id for request in first.requests() if request.item == "q0"))
+        wait_for(lambda: first.status().items_done)
+        first.halt()
+    fork = ledger.run(tables | {"reuse": {"jobs": [first.name], "live": False}})
     assert sent == ["Ann"]
-    assert fork.row("q0")["answer"].reason == "no_reply"
-    assert values(fork) == {("q1", "answer"): ["known"]}
+    assert values(fork) == {("q0", "answer"): ["sent to Ann"]}
+    assert fork.row("q1")["answer"].reason == "no_reply"
     assert_sound(fork)
 
 
