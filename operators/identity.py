@@ -55,7 +55,7 @@ def mentions_of(pool: Pool, identity: Identity) -> Sequence[Mention]:
     values = [identity.leader, *((identity.leader[0], key) for key in identity.members)]
     mentions = [mention for value in values for mention in pool.mentions[value]]
     tasks = {mention.ballot.task for mention in mentions}
-    echoing = {task for task in tasks if not set(pool.shown.get(task, ())).isdisjoint(values)}
+    echoing = {task for task in tasks if any(value in pool.shown.get(task, ()) for value in values)}
     return [replace(mention, echo=mention.ballot.task in echoing) for mention in mentions]
 
 

@@ -9,6 +9,7 @@ from unitledger.operators.candidates import Candidate
 
 MOST_WAYS = 4096
 MOST_CHECKED_WAYS = 64  # each may run a user's test suite
+MOST_ONE_BY_ONE = 256  # more candidates are tried in batches, which grow while they pass
 
 Method = Literal["exact", "score_order"]
 Violation = Callable[[Sequence[Candidate]], str]
@@ -40,7 +41,19 @@ def _best_way(units: Sequence[Sequence[Candidate]], violation: Violation) -> Seq
 def _in_score_order(units: Sequence[Sequence[Candidate]], violation: Violation) -> Sequence[Candidate]:
     chosen: dict[int, Candidate] = {}
     queue = [(unit, candidate) for unit, rivals in enumerate(units) for candidate in rivals]
-    for unit, candidate in sorted(queue, key=lambda pair: -pair[1].score):
-        if unit not in chosen and not violation([*chosen.values(), candidate]):
-            chosen[unit] = candidate
+    queue.sort(key=lambda pair: -pair[1].score)
+    growth = 2 if len(queue) > MOST_ONE_BY_ONE else 1
+    start, stride = 0, 1
+    while start < len(queue):
+        batch: dict[int, Candidate] = {}
+        for unit, candidate in queue[start : start + stride]:
+            if unit not in chosen:
+                batch.setdefault(unit, candidate)
+        if not batch or not violation([*chosen.values(), *batch.values()]):
+            chosen |= batch
+            start, stride = start + stride, stride * growth
+        elif stride > 1:
+            stride //= 2
+        else:
+            start += 1
     return list(chosen.values())
