@@ -6,6 +6,7 @@ import typer
 
 import unitledger
 from unitledger.cli.app import By, Db, Name, Reason, command_line, open_job, tell
+from unitledger.cli.bridging import Via, send_via
 from unitledger.errors import InputError
 
 commands = typer.Typer()
@@ -21,9 +22,12 @@ def halt(
     drain: Annotated[bool, typer.Option("--drain", help="Let the calls in flight finish.")] = False,
     by: By = None,
     db: Db = None,
+    via: Via = None,
 ) -> None:
     """Stop a job, whichever process runs it."""
-    if open_job(name, db).halt(reason, drain=drain, by=by):
+    if via is not None:
+        send_via(via, db, name, "drain" if drain else "halt", reason=reason, by=by)
+    elif open_job(name, db).halt(reason, drain=drain, by=by):
         tell(f"The halt is logged, and no call starts after it. To go on: {command_line(db, 'resume', name)}")
     else:
         tell(f"{name} has already finished.")
@@ -31,9 +35,18 @@ def halt(
 
 @commands.command()
 def approve(
-    name: Name, requests: Requests = None, every: Every = False, reason: Reason = "", by: By = None, db: Db = None
+    name: Name,
+    requests: Requests = None,
+    every: Every = False,
+    reason: Reason = "",
+    by: By = None,
+    db: Db = None,
+    via: Via = None,
 ) -> None:
     """Let a tool call, a round or more spend go ahead."""
+    if via is not None:
+        send_via(via, db, name, "approve", requests=requests or (), every=every, reason=reason, by=by)
+        return
     job = open_job(name, db)
     job.approve(*(chosen := _chosen(job, requests, every=every)), reason=reason, by=by)
     _done(job, db, f"Approved {', '.join(chosen)}.")
@@ -41,9 +54,18 @@ def approve(
 
 @commands.command()
 def deny(
-    name: Name, requests: Requests = None, every: Every = False, reason: Reason = "", by: By = None, db: Db = None
+    name: Name,
+    requests: Requests = None,
+    every: Every = False,
+    reason: Reason = "",
+    by: By = None,
+    db: Db = None,
+    via: Via = None,
 ) -> None:
     """Refuse a tool call, a round or more spend."""
+    if via is not None:
+        send_via(via, db, name, "deny", requests=requests or (), every=every, reason=reason, by=by)
+        return
     job = open_job(name, db)
     job.deny(*(chosen := _chosen(job, requests, every=every)), reason=reason, by=by)
     _done(job, db, f"Denied {', '.join(chosen)}.")
