@@ -10,6 +10,7 @@ from unitledger.events.job_events import ItemErased, JobResumed, JobStarted, Par
 from unitledger.runtime.audit import erasure
 from unitledger.runtime.audit.bundles import export_job, import_bundle
 from unitledger.runtime.audit.erasure import erase_document, erase_item
+from unitledger.runtime.audit.fork import fork
 from unitledger.runtime.audit.lineage import erased_ids
 from unitledger.runtime.audit.retention import delete_job
 from unitledger.runtime.audit.seals import make_key_pair, seal_job, verify_seals
@@ -243,3 +244,17 @@ def test_deleting_a_job_leaves_its_fork_whole(any_ledger, tmp_path):
 
     assert ([job.name for job in any_ledger.jobs()], fork.why(ID, "law")) == (["fork"], before)
     assert_sound(fork)
+
+
+@pytest.mark.parametrize(
+    "reread", [False, pytest.param(True, marks=pytest.mark.xfail(reason="Intake heeds only its own job's erasures"))]
+)
+def test_a_later_fork_brings_back_neither_an_erased_item_nor_a_document(ledger, tmp_path, reread):
+    done = ledger.run(people(tmp_path))
+    erase_item(done, ID)
+    fork(done, reread=reread).resume()
+    shared = ledger.run(with_corpus(tmp_path), name="shared")
+    erase_document(shared, "otters.txt")
+    fork(shared, reread=reread).resume()
+
+    assert not found_in(stored_bytes(ledger), [*SECRETS, "juggle", "otters.txt"])

@@ -122,3 +122,16 @@ def test_a_bad_configured_key_shows_at_once_but_never_blocks_a_halt(ledger, tmp_
     assert created.halt()
     assert "not sealed" in caplog.text
     assert keys[0].read_text().splitlines()[1] not in caplog.text
+
+
+def test_with_a_key_configured_a_finish_is_sealed_and_a_bad_key_costs_nothing(ledger, tmp_path, keys, monkeypatch):
+    monkeypatch.setenv("UNITLEDGER_SEAL_KEY", str(keys[1]))
+    with pytest.raises(InputError, match="UNITLEDGER_SEAL_KEY"):
+        ledger.run(job(tmp_path))
+    assert not ledger.jobs()
+    monkeypatch.setenv("UNITLEDGER_SEAL_KEY", str(keys[0]))
+    monkeypatch.setenv("UNITLEDGER_SEAL_DIR", str(tmp_path / "elsewhere"))
+
+    done = ledger.run(job(tmp_path))
+
+    assert verify_seals(done, list((tmp_path / "elsewhere").iterdir()), keys[1]).sealed == done.status().position
