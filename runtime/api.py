@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 from unitledger.errors import InputError
 from unitledger.events.settings import Settings
@@ -22,6 +23,7 @@ from unitledger.runtime.views.table import Row, find_item, halt_at, row_of, rows
 
 if TYPE_CHECKING:  # what runs a job is slow to import, and reading one needs none of it
     from unitledger.runtime.audit.replay import Replay
+    from unitledger.runtime.fleet.placement import Ray
     from unitledger.runtime.jobfile.loading import Changes, JobFile, JobSource
     from unitledger.runtime.lifecycle import OnProgress
 
@@ -45,18 +47,20 @@ def _async(method: Callable[Concatenate[T, P], R]) -> Callable[Concatenate[T, P]
     return twin
 
 
-def _block_on(start: Callable[[], Awaitable[R]]) -> R:
+def _refuse_running_loop() -> None:
     import asyncio
 
-    import anyio
-
-    try:
+    with suppress(RuntimeError):
         asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
         raise InputError("an event loop is already running, as in a notebook: await arun() or aresume() instead")
-    return anyio.run(start)
+
+
+class Running(TypedDict, total=False):
+    """How a job is run this time."""
+
+    on_progress: "OnProgress | None"  # called after each commit
+    on: "Ray | None"
+    retry_failed: bool  # ask again for the calls that were given up
 
 
 class Ledger:
@@ -91,39 +95,34 @@ class Ledger:
             raise InputError(f"there is no log at {self.location}. Name yours with --db or UNITLEDGER_DB")
         return Job(self, self.store.job(name))
 
-    def create(self, job: "JobSource", *, name: str | None = None, changes: "Changes | None" = None) -> "Job":
+    def create(
+        self, job: "JobSource", *, name: str | None = None, changes: "Changes | None" = None, on: "Ray | None" = None
+    ) -> "Job":
         """Check a job and log it, without starting it: `resume` does that."""
         from unitledger.runtime import lifecycle
         from unitledger.runtime.jobfile.loading import load_job
 
+        if on:
+            on.placement(self.location)
         loaded = load_job(job, changes)
         prepared = lifecycle.prepare(loaded, name or loaded.name)
         return Job(self, lifecycle.create(self.store, prepared, numbered=not name), loaded)
 
     def run(
-        self,
-        job: "JobSource",
-        *,
-        name: str | None = None,
-        changes: "Changes | None" = None,
-        on_progress: "OnProgress | None" = None,
+        self, job: "JobSource", *, name: str | None = None, changes: "Changes | None" = None, **how: Unpack[Running]
     ) -> "Job":
         """Run a job file, or the same tables as a dict, until it finishes or is halted. Ctrl-C halts it."""
-        created = self.create(job, name=name, changes=changes)
-        created.resume(on_progress=on_progress)
+        _refuse_running_loop()
+        created = self.create(job, name=name, changes=changes, on=how.get("on"))
+        created.resume(**how)
         return created
 
     async def arun(
-        self,
-        job: "JobSource",
-        *,
-        name: str | None = None,
-        changes: "Changes | None" = None,
-        on_progress: "OnProgress | None" = None,
+        self, job: "JobSource", *, name: str | None = None, changes: "Changes | None" = None, **how: Unpack[Running]
     ) -> "Job":
         """As `run`, but cancelling it is what halts it."""
-        created = await _in_thread(self.create, job, name=name, changes=changes)
-        await created.aresume(on_progress=on_progress)
+        created = await _in_thread(self.create, job, name=name, changes=changes, on=how.get("on"))
+        await created.aresume(**how)
         return created
 
     def reindex(self) -> None:
@@ -206,39 +205,26 @@ class Job:
     # Running
 
     def resume(
-        self,
-        job: "JobSource | None" = None,
-        *,
-        changes: "Changes | None" = None,
-        retry_failed: bool = False,
-        on_progress: "OnProgress | None" = None,
+        self, job: "JobSource | None" = None, *, changes: "Changes | None" = None, **how: Unpack[Running]
     ) -> Status:
         """Carry on from the log. A `job` or `changes` may differ from it in limits and models only."""
-        return _block_on(partial(self._run, job, changes, retry_failed, on_progress, handle_signals=True))
+        from anyio import run
+
+        _refuse_running_loop()
+        return run(partial(self._run, job, changes, how, handle_signals=True))
 
     async def aresume(
-        self,
-        job: "JobSource | None" = None,
-        *,
-        changes: "Changes | None" = None,
-        retry_failed: bool = False,
-        on_progress: "OnProgress | None" = None,
+        self, job: "JobSource | None" = None, *, changes: "Changes | None" = None, **how: Unpack[Running]
     ) -> Status:
-        return await self._run(job, changes, retry_failed, on_progress, handle_signals=False)
+        return await self._run(job, changes, how, handle_signals=False)
 
     async def _run(
-        self,
-        job: "JobSource | None",
-        changes: "Changes | None",
-        retry_failed: bool,
-        on_progress: "OnProgress | None",
-        *,
-        handle_signals: bool,
+        self, job: "JobSource | None", changes: "Changes | None", how: Running, *, handle_signals: bool
     ) -> Status:
         from unitledger.runtime import lifecycle
 
         self._loaded = loaded = await _in_thread(lifecycle.job_to_resume, self.log, job, self._loaded, changes)
-        await lifecycle.run(self.ledger.location, self.name, loaded, retry_failed, on_progress, handle_signals)
+        await lifecycle.run(self.ledger.location, self.name, loaded, handle_signals=handle_signals, **how)
         return await self.astatus()
 
     # Supervising. `by` defaults to the user and host of this process.

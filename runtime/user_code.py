@@ -22,12 +22,12 @@ GIVEN = "python:"  # marks a function that was passed as an object, and so canno
 
 class UserCode:
     def __init__(self, folder: Path, given: Mapping[str, Function]) -> None:
-        self.folder, self._given = folder, given
+        self.folder, self.given = folder, given
 
     def load(self, reference: str) -> Function:
         """`reference` is "module:name" or "file.py:name", found from the job's folder."""
-        if reference in self._given:
-            return self._given[reference]
+        if reference in self.given:
+            return self.given[reference]
         if reference.startswith(GIVEN):
             raise InputError(f"{reference} was passed as a Python object: pass the job to resume() again")
         place, _, name = reference.rpartition(":")

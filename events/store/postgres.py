@@ -93,6 +93,7 @@ class Postgres(Database):
             self._in_transaction = False
 
     def limit_idling(self, seconds: float) -> None:
+        """Have the server end this connection if it freezes in a transaction, so that others can write."""
         statement = f"SET idle_in_transaction_session_timeout = {round(seconds * 1000)}"
         self._session.append(statement)
         self.execute(statement)

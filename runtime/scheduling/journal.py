@@ -1,7 +1,8 @@
 """The runner's one way into the log. It commits events in batches, and hears what others write."""
 
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 import anyio
 
@@ -78,11 +79,17 @@ class Journal:
             await self._halted.wait()
             raise HaltedError
 
-    def close(self) -> None:
-        self._closing = True
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Commit for as long as the block runs, and then all that is left, whatever is cancelled."""
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._serve)
+            try:
+                yield
+            finally:
+                self._closing = True
 
-    async def serve(self) -> None:
-        """Commit until closed, whatever is cancelled around it."""
+    async def _serve(self) -> None:
         batch: Batch = []
         with anyio.CancelScope(shield=True), self._writer:
             try:

@@ -51,13 +51,11 @@ class Runner:
 
     async def run(self) -> None:
         try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self.journal.serve)
+            async with self.journal.serving():
                 try:
                     await self._run_until_halted()
                 finally:
                     self.journal.record(JOB, RunnerStopped())
-                    self.journal.close()
         except BaseExceptionGroup as group:
             raise first_error(group) from None
 

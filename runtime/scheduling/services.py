@@ -15,7 +15,7 @@ from unitledger.runtime.prompts import PromptKit
 from unitledger.runtime.replies import unit_map
 from unitledger.runtime.scheduling.endpoint import Endpoint
 from unitledger.runtime.scheduling.reuse import runnable
-from unitledger.runtime.tools import Toolbox, open_toolbox
+from unitledger.runtime.tools import Toolbox, check_tools, open_toolbox
 from unitledger.runtime.user_code import UserCode
 
 
@@ -58,6 +58,5 @@ def check_services(settings: Settings, code: UserCode) -> None:
             raise InputError(f"models.{name}: {error}") from error
     for role in settings.roles.values():
         unit_map(role.units, code)
-    functions = [c.function for c in settings.constraints] + [tool.function for tool in settings.tools.values()]
-    for function in filter(None, functions):
-        code.load(function)
+    Checks(settings, code)
+    check_tools(settings, code)

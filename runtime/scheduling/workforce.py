@@ -31,6 +31,11 @@ class Shift:
     opener: Opener
     reused: Sequence[JobLog]
 
+    async def load(self, number: int) -> Item:
+        if (item := await anyio.to_thread.run_sync(self.log.item, self.header, number)) is None:
+            raise LogError(f"item {number} is missing from the log: run `unitledger verify`")
+        return item
+
 
 class Workforce(Protocol):
     async def drive(self, number: int, item: Item | None) -> bool:
@@ -49,9 +54,7 @@ class LocalWorkforce:
         self._runs: dict[int, ItemRun] = {}
 
     async def drive(self, number: int, item: Item | None) -> bool:
-        shift = self._shift
-        if (item := item or await anyio.to_thread.run_sync(shift.log.item, shift.header, number)) is None:
-            raise LogError(f"item {number} is missing from the log: run `unitledger verify`")
+        shift, item = self._shift, item or await self._shift.load(number)
         recall = await anyio.to_thread.run_sync(self._sources.recall, item) if self._sources else None
         self._runs[number] = ItemRun(self._services, shift.journal, shift.log, number, item, recall)
         try:

@@ -4,7 +4,7 @@ import shlex
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -29,6 +29,9 @@ commands = typer.Typer()
 JobFile = Annotated[Path, typer.Argument(metavar="JOB.toml", help="The job file.")]
 UnusedDb = Annotated[str | None, typer.Option(hidden=True)]  # so that a script can give --db to every command
 Detach = Annotated[bool, typer.Option("--detach", help="Leave it running in the background.")]
+On = Annotated[Literal["here", "ray"], typer.Option(help="Where items run. Ray needs a Postgres log.")]
+Address = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The Ray cluster. Default: a local one.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Ray workers. Default: one for each CPU.")]
 
 
 @commands.command()
@@ -63,23 +66,31 @@ def run(
     name: Annotated[str | None, typer.Option(help="Default: the file's name, or for job.toml its folder's.")] = None,
     input: Annotated[Path | None, typer.Option(metavar="PATH", help="Read this in place of input.path.")] = None,
     changes: Changes = None,
+    reuse: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Take unchanged replies from a job.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate it, and show its first prompts.")] = False,
     detach: Detach = False,
+    on: On = "here",
+    address: Address = None,
+    workers: Workers = None,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a job, and print its table."""
     changed = parse_changes(changes) | ({"input.path": input.absolute()} if input else {})
+    changed |= {"reuse.jobs": reuse} if reuse else {}
     if dry_run:
         from unitledger.cli.previews import print_estimate
         from unitledger.runtime.estimate import estimate
 
         (show_json if as_json else print_estimate)(estimate(job_file, changed))
         return
-    ledger = unitledger.Ledger(db)
-    job = ledger.create(job_file, name=name, changes=changed)
+    ledger, ray = unitledger.Ledger(db), _placement(on, address, workers)
+    job = ledger.create(job_file, name=name, changes=changed, on=ray)
     _mention_unfinished(ledger, job, db)
-    _detach(job, db, []) if detach else work_on(job, db, as_json=as_json)
+    if detach:
+        _detach(job, db, _options(on=on, address=address, workers=workers))
+    else:
+        work_on(job, db, as_json=as_json, on=ray)
 
 
 @commands.command()
@@ -91,16 +102,30 @@ def resume(
     changes: Changes = None,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Ask again for the failed calls.")] = False,
     detach: Detach = False,
+    on: On = "here",
+    address: Address = None,
+    workers: Workers = None,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """Carry on after a halt or a crash. No reply is bought twice."""
-    job = open_job(name, db)
+    job, ray = open_job(name, db), _placement(on, address, workers)
     if detach:
         options = [f"--set={change}" for change in changes or ()] + ["--retry-failed"] * retry_failed
-        _detach(job, db, [*options, f"--job={job_file}"] if job_file else options)
+        _detach(job, db, options + _options(job=job_file, on=on, address=address, workers=workers))
     else:
-        work_on(job, db, as_json=as_json, job=job_file, changes=parse_changes(changes), retry_failed=retry_failed)
+        changed = parse_changes(changes)
+        work_on(job, db, as_json=as_json, job=job_file, changes=changed, retry_failed=retry_failed, on=ray)
+
+
+def _placement(on: str, address: str | None, workers: int | None) -> "unitledger.Ray | None":
+    if on != "ray" and (address or workers):
+        raise InputError("--address and --workers go with --on ray")
+    return unitledger.Ray(address, workers) if on == "ray" else None
+
+
+def _options(**values: object) -> list[str]:
+    return [f"--{name}={value}" for name, value in values.items() if value]
 
 
 def work_on(started: "unitledger.Job", db: str | None, *, as_json: bool, **how: Any) -> None:

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-import unitledger
 from unitledger import InputError
 from unitledger.runtime.drop_in.in_memory import merge
 
@@ -71,7 +70,6 @@ def test_a_mistake_is_named(replies, options, message):
         merge(replies, **options)
 
 
-def test_the_example_drops_the_invented_moon(capsys, monkeypatch):
-    monkeypatch.setattr(unitledger, "merge", getattr(unitledger, "merge", merge), raising=False)
+def test_the_example_drops_the_invented_moon(capsys):
     runpy.run_path(str(Path(__file__).parents[3] / "examples/merge/pipeline.py"), run_name="__main__")
     assert capsys.readouterr().out.endswith("Titan: unsupported (from inventive)\n['Deimos', 'Phobos']\n")

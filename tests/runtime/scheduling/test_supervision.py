@@ -16,10 +16,10 @@ def in_background(job):
 
 def test_an_item_at_a_gate_holds_up_no_other(any_ledger, tmp_path):
     def model(request):
-        return {"answer": ["A", "B"] if request.round == 1 and request.item < "q2" else "C"}
+        return {"answer": "no number" if request.round == 1 and request.item < "q2" else 7}
 
-    run = {"rounds": 2, "items_in_flight": 1}
-    gated = any_ledger.create(questions(tmp_path, model, 4, run=run, gates={"rounds": [2]}))
+    run, slots = {"rounds": 2, "items_in_flight": 1}, {"answer": {"ask": "?", "type": "number"}}
+    gated = any_ledger.create(questions(tmp_path, model, 4, run=run, slots=slots, gates={"rounds": [2]}))
     runner = in_background(gated)
     wait_for(lambda: gated.status().items_done == 2)
 
@@ -29,7 +29,7 @@ def test_an_item_at_a_gate_holds_up_no_other(any_ledger, tmp_path):
     gated.deny(second.id, reason="not worth it")
     runner.join()
 
-    assert [(row.rounds, row.stop) for row in gated.rows()][:2] == [(2, "round_limit"), (1, "denied")]
+    assert [(row.rounds, row.stop) for row in gated.rows()][:2] == [(2, "complete"), (1, "denied")]
     assert gated.requests() == []
     assert_sound(gated)
     with pytest.raises(InputError, match="waits for an answer"):

@@ -1,0 +1,1 @@
+"""Spreading a job's items over a Ray cluster that shares its Postgres log."""
