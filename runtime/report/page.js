@@ -20,13 +20,23 @@ function element(tag, className, ...children) {
 
 // A cell's provenance
 
-function sourceNodes([task, vote, name, place, passage, start, end], calls) {
-  const who = element("p", "", `${unpack(calls[task].who)}: ${unpack(vote)}`);
-  if (!passage) return [who];
+function evidenceNodes([name, place, passage, start, end]) {
+  if (!passage) return [];
   const characters = [...unpack(passage)]; // offsets count code points
   const cut = (from, to) => characters.slice(from, to).join("");
   const quote = element("blockquote", "", cut(0, start), element("mark", "", cut(start, end)), cut(end));
-  return [who, quote, element("small", "", `${unpack(name)}, ${place}`)];
+  return [quote, element("small", "", `${unpack(name)}, ${place}`)];
+}
+
+// Workers that point to the same words stand together, above one quotation.
+function sourceNodes(sources, calls) {
+  const groups = new Map();
+  for (const [task, vote, ...evidence] of sources) {
+    const key = JSON.stringify(evidence);
+    if (!groups.has(key)) groups.set(key, { evidence, voters: [] });
+    groups.get(key).voters.push(`${unpack(calls[task].who)}: ${unpack(vote)}`);
+  }
+  return [...groups.values()].flatMap(({ evidence, voters }) => [element("p", "", voters.join("\n")), ...evidenceNodes(evidence)]);
 }
 
 function valueNode({ value, admitted, verdict, sources = [] }, calls) {
@@ -35,7 +45,7 @@ function valueNode({ value, admitted, verdict, sources = [] }, calls) {
     admitted ? "value good" : "value",
     element("strong", "", `${admitted ? "✓" : "✗"} ${unpack(value)}`),
     element("span", "quiet", unpack(verdict)),
-    sources.flatMap((source) => sourceNodes(source, calls)),
+    sourceNodes(sources, calls),
   );
 }
 

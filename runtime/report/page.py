@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from unitledger import __version__
 from unitledger.errors import LogError
+from unitledger.events.store.salts import withheld_items
 from unitledger.runtime.api import Job
 from unitledger.runtime.report.details import Details
 from unitledger.runtime.report.files import replacing
@@ -114,7 +115,8 @@ class _Table:
             (details.without_details, with_details, "Provenance and sources", "why"),
             (details.without_prompts, with_prompts, "Prompts and replies", "why --prompts"),
         )
-        return [
+        hidden = sum(number > 0 for number in withheld_items(self._log))
+        return [f"This is a partial copy of the job: {count(hidden, 'item')} withheld."] * bool(hidden) + [
             f"{what} are here for the first {count(kept, 'item')} only, to keep the page small. "
             f"`unitledger {command}` has the rest."
             for lacking, kept, what, command in limits

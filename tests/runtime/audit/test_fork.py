@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import anyio
 import pytest
 
 from unitledger import CallError, InputError, Reply
@@ -9,7 +10,7 @@ from unitledger.runtime.audit.erasure import erase_document, erase_item
 from unitledger.runtime.audit.fork import fork
 from unitledger.runtime.audit.retention import delete_job
 
-from helpers.jobs import CONTRACTS, assert_sound, bodies, job, questions, read_marks, values, wait_for
+from helpers.jobs import CONTRACTS, assert_sound, bodies, decisions, job, questions, read_marks, values, wait_for
 
 ONE_ROUND = {"run": {"rounds": 1}}
 
@@ -38,6 +39,20 @@ def test_an_unchanged_fork_needs_no_input_and_no_model(any_ledger, tmp_path):
     assert (child.status().calls, child.status().calls_reused) == (0, parent.status().calls)
     origin = child.log.header().started.parent
     assert (origin.name, origin.head) == (parent.name, parent.status().head)
+
+
+@pytest.mark.parametrize("topology", ["dynamic", "critic", "debate"])
+def test_an_unchanged_fork_makes_every_decision_again(ledger, tmp_path, topology):
+    parent = ledger.run(job(tmp_path, run={"topology": topology, "rounds": 2}, merge={"checker": "judge"}))
+    assert decisions(forked(parent)) == decisions(parent)
+
+
+def test_defaults_follow_what_is_changed(ledger, tmp_path):
+    model = {"function": Counting(), "model": "small", "price": {"input": 1, "output": 1}}
+    parent = ledger.run(job(tmp_path, model, merge={"checker": "judge"}, **ONE_ROUND))
+    settings = fork(parent, {"models.fake.model": "big", "slots.law.type": "boolean", "merge.checker": ""}).settings
+    assert (settings.models["fake"].price, settings.slots["law"].support) == (None, "quote")
+    assert list(settings.roles) == ["reader"]
 
 
 def test_a_fork_outlives_its_parent(ledger, tmp_path):
@@ -209,8 +224,6 @@ def test_overrides_are_said_again_unless_left_out(ledger, tmp_path):
 
 @pytest.mark.anyio
 async def test_offline_a_denial_stands_and_no_gate_waits(ledger, tmp_path):
-    import anyio
-
     parent = ledger.create(questions(tmp_path, Counting(lambda _: {"answer": "a"}), 2, gates={"rounds": [1]}))
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(parent.aresume)
@@ -253,6 +266,7 @@ def test_what_was_erased_stays_out(ledger, tmp_path):
     assert list(forked(parent).table()) == ["south"]
 
     shared = forked(parent, {"input.corpus": tmp_path / "corpus"}, reread=True)
+    assert list(shared.table()) == ["south"]
     erase_document(shared, "policy.txt")
     assert [d.text for d in fork(shared, reread=True).log.header().corpus.values()] == [""]
 

@@ -133,3 +133,11 @@ def test_a_changed_log_is_reported_as_such(ledger, run, tmp_path, cli):
     assert (outcome.status, outcome.out) == (1, "a_b.html\n")
     assert "NOT VERIFIED" in outcome.err
     assert "NOT VERIFIED" in Path("a_b.html").read_text()
+
+
+def test_a_partial_bundle_is_reported_as_partial(run, tmp_path, cli):
+    run(job(tmp_path), name="j")
+    cli("export", "j", "--item", "south", "--out", "j.bundle")
+    assert cli("report", "j.bundle").status == 0
+    text = Path("j.html").read_text()
+    assert ("1 item withheld" in text, "Cedar" in text, "Alder" in text) == (True, True, False)
