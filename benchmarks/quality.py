@@ -23,7 +23,7 @@ from types import ModuleType
 from typing import Any
 
 import unitledger
-from unitledger.runtime.evaluation.calibration import calibrate, save_calibration
+from unitledger import calibrate, save_calibration
 
 HERE = Path(__file__).parent
 SETS = sorted(job.stem for job in HERE.glob("jobs/*.toml") if (HERE / f"quality_{job.stem}.py").exists())

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from quality import open_bench, parser_for, table_lines
 
-from unitledger.runtime.evaluation.gold import read_gold
+from unitledger import read_gold
 
 FOLDS = 5
 _ID_KEYS = {"items.jsonl": "id", "gold.jsonl": "item", "replies.jsonl": "item"}

@@ -120,6 +120,7 @@ def _cover(coverage: Coverage, task: decisions.Task) -> None:
 def _aim(item: Item, event: decisions.ResidualFound) -> None:
     item.phase, item.gaps = "planning", event.gaps
     item.known = {slot: values for slot in item.table if (values := item.settled(slot))}
+    item.known_ids = {slot: frozenset([(v.entity, v.key) for v in values]) for slot, values in item.known.items()}
 
 
 @_on(decisions.ItemStopped)
@@ -200,16 +201,15 @@ def _cast_ballot(item: Item, event: facts.ReplyRead) -> None:
     lists: dict[str, list[Proposal]] = {slot: [] for slot in task.slots}
     for proposal in work.proposals:
         lists[proposal.slot].append(proposal)
-    shown: dict[str, set[ValueId]] = {slot: set() for slot, values in lists.items() if values}
-    for slot in shown if role.shows("known") else ():
-        shown[slot].update([(value.entity, value.key) for value in item.known.get(slot, ())])
-    for upstream in task.after:
-        for seen in item.work[upstream].proposals:
-            if seen.slot in shown and not seen.fault:
-                shown[seen.slot].add(seen.id)
+    known = item.known_ids if role.shows("known") else {}
+    passed_on: dict[str, set[ValueId]] = {}
+    for seen in (proposal for upstream in task.after for proposal in item.work[upstream].proposals):
+        if not seen.fault:
+            passed_on.setdefault(seen.slot, set()).add(seen.id)
     ballot = Ballot(task.number, work.round, work.worker, work.calls[-1].made.model, task.passages)
     for slot, values in lists.items():
-        item.pools[slot].add(ballot, values, shown.get(slot, ()))
+        shown = known.get(slot, frozenset())
+        item.pools[slot].add(ballot, values, shown | passed_on[slot] if slot in passed_on else shown)
 
 
 # Tools and checks

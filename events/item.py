@@ -23,7 +23,7 @@ from unitledger.events.header import Header
 from unitledger.events.messages import Reply
 from unitledger.events.supervision import ApprovalAnswered, Mail, Override
 from unitledger.operators.constraints import Question
-from unitledger.operators.pool import PassageId, Pool
+from unitledger.operators.pool import PassageId, Pool, ValueId
 from unitledger.operators.residual import Gap
 from unitledger.operators.stop import Supply
 from unitledger.operators.table import Column, Standing
@@ -102,6 +102,7 @@ class Item:
         self.supply: Supply | None = None
         self.gaps = dict.fromkeys(settings.slots, Gap("unfilled"))  # the first residual is the whole request
         self.known: dict[str, list[Standing]] = {}  # what the next round's workers are shown
+        self.known_ids: dict[str, frozenset[ValueId]] = {}
         self.stop: ItemStopped | None = None
 
         self.requests: set[object] = set()
@@ -147,7 +148,7 @@ class Item:
 
     def requests_of(self, tasks: Collection[Task]) -> Iterator[object]:
         """Stand-ins for the tasks' prompts: where two are equal, the later asks nothing new."""
-        known = frozenset((slot, value.id) for slot, values in self.known.items() for value in values)
+        known = frozenset(self.known_ids.items())
         for task in tasks:
             role = self.settings.roles[task.role]
             notes = [self.gaps[slot].detail for slot in task.slots if slot in self.gaps and role.shows("slots")]

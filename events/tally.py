@@ -31,7 +31,9 @@ NANO = 10**9
 # The bulk of a log, which moves nothing here but the head.
 UNTALLIED = frozenset({"value.proposed", "value.admitted", "value.rejected", "value.displaced", "reply.read"})
 MAIL = ("approval.answered", "cell.overridden", "retry.requested")
-_BY_PEOPLE = frozenset({*MAIL, "job.halted", "job.resumed", "job.amended", "item.erased"})
+_BY_PEOPLE = frozenset(
+    {*MAIL, "job.halted", "job.resumed", "job.amended", "item.erased", "relative.deleted", "call.lost"}
+)
 OUTCOMES = ("call.returned", "call.failed", "call.cancelled", "call.abandoned", "call.lost")
 
 
@@ -76,7 +78,8 @@ class Tally(Struct):
 
     @property
     def items_done(self) -> int:
-        return self.count("item.stopped") - self.count("item.reopened")
+        # An item that was erased before it stopped never will, and the job finishes without it.
+        return self.items if self.finished else self.count("item.stopped") - self.count("item.reopened")
 
     def advance(self, record: Record, event: Event | None) -> None:
         self.position, self.head, self.time_us = record.position, record.hash, record.time_us

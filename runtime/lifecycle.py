@@ -28,6 +28,7 @@ from unitledger.events.job_events import (
 )
 from unitledger.events.settings import Reuse, Settings
 from unitledger.events.store.job_log import JobLog
+from unitledger.events.store.salts import require_whole
 from unitledger.events.store.store import Store
 from unitledger.events.store.transaction import Transaction
 from unitledger.events.tally import Tally
@@ -106,6 +107,7 @@ def create(
 
 def job_to_resume(log: JobLog, named: "JobSource | None", known: JobFile | None, changes: Changes | None) -> JobFile:
     """The job file that the user names, or else the settings in the log."""
+    require_whole(log)
     if named is not None:
         loaded, reuse = load_job(named, changes), log.header().settings.reuse
         if loaded.settings.reuse == Reuse():  # it came from a command's options, so the file cannot know of it

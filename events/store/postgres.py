@@ -138,7 +138,7 @@ class Postgres(Database):
         return bool(self.execute(held, divmod(_key(uid), 2**32)))
 
     def scrub(self) -> None:
-        self.execute("VACUUM FULL events, salts, item_cache")
+        self.execute("VACUUM (FULL, ANALYZE) events, salts, item_cache")  # statistics hold samples of rows
 
     def close(self) -> None:
         self._closed = True

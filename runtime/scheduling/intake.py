@@ -9,7 +9,7 @@ import anyio
 from unitledger.events.facts import ItemOpened
 from unitledger.events.header import Header
 from unitledger.events.store.job_log import JobLog
-from unitledger.runtime.control import fingerprint
+from unitledger.runtime.audit.lineage import erased_ids
 from unitledger.runtime.inputs import Entry, scan
 from unitledger.runtime.notices import warn
 from unitledger.runtime.opening import Opener
@@ -40,9 +40,7 @@ class Intake:
 
     def _scan(self, *, resumed: bool) -> Iterator[Entry]:
         """Items are told by id, so the input may have been reordered since the last runner read it."""
-        erased = {mark for erasure in self._header.erasures for mark in erasure.fingerprints}
+        erased = erased_ids(self._log)
         for entry in scan(Path(self._header.settings.folder, self._header.settings.input.path)):
-            if not (resumed and self._log.items.number(entry.id)) and not (
-                erased and fingerprint(self._log, entry.id) in erased
-            ):
+            if not (resumed and self._log.items.number(entry.id)) and entry.id not in erased:
                 yield entry

@@ -10,6 +10,15 @@ if TYPE_CHECKING:
     from unitledger.events.messages import Usage as Usage
     from unitledger.runtime.api import Job as Job
     from unitledger.runtime.api import Ledger as Ledger
+    from unitledger.runtime.audit.bundles import export_job as export_job
+    from unitledger.runtime.audit.bundles import import_bundle as import_bundle
+    from unitledger.runtime.audit.bundles import open_bundle as open_bundle
+    from unitledger.runtime.audit.erasure import erase_document as erase_document
+    from unitledger.runtime.audit.erasure import erase_item as erase_item
+    from unitledger.runtime.audit.retention import delete_job as delete_job
+    from unitledger.runtime.audit.seals import make_key_pair as make_key_pair
+    from unitledger.runtime.audit.seals import seal_job as seal_job
+    from unitledger.runtime.audit.seals import verify_seals as verify_seals
     from unitledger.runtime.doctor import Diagnosis as Diagnosis
     from unitledger.runtime.doctor import adoctor as adoctor
     from unitledger.runtime.doctor import doctor as doctor
@@ -18,7 +27,10 @@ if TYPE_CHECKING:
     from unitledger.runtime.drop_in.logged import merge_file as merge_file
     from unitledger.runtime.estimate import Estimate as Estimate
     from unitledger.runtime.estimate import estimate as estimate
+    from unitledger.runtime.evaluation.calibration import calibrate as calibrate
+    from unitledger.runtime.evaluation.calibration import save_calibration as save_calibration
     from unitledger.runtime.evaluation.evaluate import evaluate as evaluate
+    from unitledger.runtime.evaluation.gold import read_gold as read_gold
     from unitledger.runtime.evaluation.results import Evaluation as Evaluation
     from unitledger.runtime.fleet.placement import Ray as Ray
     from unitledger.runtime.jobfile.loading import load_job as load_job
@@ -49,12 +61,24 @@ _HOMES = {
     "Status": "runtime.views.status",
     "Usage": "events.messages",
     "adoctor": "runtime.doctor",
+    "calibrate": "runtime.evaluation.calibration",
+    "delete_job": "runtime.audit.retention",
     "doctor": "runtime.doctor",
+    "erase_document": "runtime.audit.erasure",
+    "erase_item": "runtime.audit.erasure",
     "estimate": "runtime.estimate",
     "evaluate": "runtime.evaluation.evaluate",
+    "export_job": "runtime.audit.bundles",
+    "import_bundle": "runtime.audit.bundles",
     "load_job": "runtime.jobfile.loading",
+    "make_key_pair": "runtime.audit.seals",
     "merge": "runtime.drop_in.in_memory",
     "merge_file": "runtime.drop_in.logged",
+    "open_bundle": "runtime.audit.bundles",
+    "read_gold": "runtime.evaluation.gold",
+    "save_calibration": "runtime.evaluation.calibration",
+    "seal_job": "runtime.audit.seals",
+    "verify_seals": "runtime.audit.seals",
 }
 __all__ = ["InputError", "JobBusyError", "LogError", "UnitledgerError"]
 

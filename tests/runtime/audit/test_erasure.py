@@ -246,9 +246,7 @@ def test_deleting_a_job_leaves_its_fork_whole(any_ledger, tmp_path):
     assert_sound(fork)
 
 
-@pytest.mark.parametrize(
-    "reread", [False, pytest.param(True, marks=pytest.mark.xfail(reason="Intake heeds only its own job's erasures"))]
-)
+@pytest.mark.parametrize("reread", [False, True])
 def test_a_later_fork_brings_back_neither_an_erased_item_nor_a_document(ledger, tmp_path, reread):
     done = ledger.run(people(tmp_path))
     erase_item(done, ID)
