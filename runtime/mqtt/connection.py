@@ -55,6 +55,7 @@ class Connection(aiomqtt.Client):
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
             **options,
         )
+        self._client.disable_logger()  # paho would print each error that we also raise
         self.broker = broker
         self.largest_packet = _LARGEST_PACKET
         self.unheard = False  # the broker said that nobody subscribes to the last message
@@ -73,6 +74,13 @@ class Connection(aiomqtt.Client):
         if reason_code.is_failure:
             self._refusal = reason_code
         super()._on_publish(client, userdata, mid, reason_code, properties)
+
+    def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
+        def register() -> None:
+            if sock.fileno() >= 0:  # aiomqtt's own prints a traceback if the socket has closed meanwhile
+                self._loop.add_writer(sock.fileno(), client.loop_write)
+
+        self._loop.call_soon_threadsafe(register)
 
     async def send(self, topic: str, *payloads: bytes, retain: bool = False) -> None:
         """Publish in order at QoS 1, and return when the broker has accepted them all."""
@@ -137,7 +145,9 @@ def _explained(broker: Broker) -> Iterator[None]:
         if isinstance(cause := error.__context__, ssl.SSLCertVerificationError):
             advice = "To trust a private CA, end the URL with ?ca=FILE"
             raise BrokerError(f"{broker} is not trusted: {cause.verify_message.rstrip('.')}. {advice}") from None
-        raise BrokerAwayError(f"no connection to {broker}: {error}") from None
+        silent = isinstance(cause, TimeoutError) and not broker.tls
+        advice = ". If it expects TLS, write mqtts://" * silent
+        raise BrokerAwayError(f"no connection to {broker}: {error}{advice}") from None
 
 
 async def keep_trying(session: Callable[[], Awaitable[None]]) -> NoReturn:
