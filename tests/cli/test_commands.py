@@ -112,6 +112,7 @@ def test_override_sets_a_cell(cli, finished):
         (["why", "deals", "west", "law"], "has no item 'west'"),
         (["run", "missing.toml"], "there is no job file"),
         (["run", "deals.toml", "--input", "nowhere"], "nowhere"),
+        (["run", "deals.toml", "--on", "ray"], "must share a Postgres log"),
         (["approve", "deals"], "nothing in 'deals' waits"),
     ],
 )

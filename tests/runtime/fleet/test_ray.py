@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from unitledger import InputError, Ledger, Ray
+from unitledger import Ledger, Ray
 from unitledger.runtime.fleet.private_cluster import private_cluster
 
 from helpers.jobs import CONTRACTS, assert_sound, bodies, decisions, job, questions, read_marks, values, wait_for
+
+pytestmark = pytest.mark.cluster
 
 ON = Ray(workers=2, patience_s=4)
 
@@ -122,10 +124,3 @@ def test_a_halt_ends_every_workers_calls(shared, tmp_path):
 
     assert (created.status().state, created.status().calls, len(bodies(created, "call.cancelled"))) == ("halted", 8, 8)
     assert_sound(created)
-
-
-def test_ray_over_sqlite_is_refused(ledger, tmp_path):
-    with pytest.raises(InputError, match="must share a Postgres log"):
-        ledger.run(job(tmp_path), on=Ray())
-
-    assert ledger.jobs() == []
