@@ -18,6 +18,7 @@ class Event:
 
 
 E = TypeVar("E", bound=Event)
+T = TypeVar("T")
 KINDS: dict[tuple[str, int], type[Event]] = {}
 _decoders: dict[tuple[str, int], Callable[[bytes], Event]] = {}
 _encode = msgspec.json.Encoder().encode
@@ -47,12 +48,19 @@ def decode(kind: str, version: int, body: bytes) -> Event:
         return _decode_slowly(kind, version, body)
 
 
+def decode_as(cls: type[T], text: bytes | str) -> T:
+    try:
+        return msgspec.json.decode(text, type=cls)
+    except msgspec.DecodeError:  # a lone surrogate, which only the standard library will read
+        return msgspec.convert(json.loads(text), cls)
+
+
 def _decode_slowly(kind: str, version: int, body: bytes) -> Event:
     """Serve a kind's first use, and bodies with lone surrogates."""
     if (cls := KINDS.get((kind, version))) is None:
         raise LogError(f"the log has a {kind!r} event of version {version}, which needs a newer unitledger")
     _decoders[kind, version] = msgspec.json.Decoder(cls).decode
     try:
-        return msgspec.convert(json.loads(body), cls)
+        return decode_as(cls, body)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise LogError(f"a {kind} event is damaged: {error}") from error

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from unitledger.errors import LogError
 from unitledger.events.codec import Event
 from unitledger.events.evidence import Document
-from unitledger.events.job_events import DocumentShared, ItemErased, JobAmended, JobStarted
+from unitledger.events.job_events import DocumentShared, JobAmended, JobStarted
 from unitledger.operators.pool import PassageId
 
 
@@ -19,7 +19,6 @@ class Header:
         sizes = dict(enumerate(started.corpus, 1))
         self.corpus = {-n: Document("(erased or withheld)", "", ((0, 0),) * size) for n, size in sizes.items()}
         self.passages: list[PassageId] = [(-n, index) for n, size in sizes.items() for index in range(size)]
-        self.erasures: list[ItemErased] = []
 
     @classmethod
     def of(cls, events: Iterable[tuple[int, Event | None]]) -> "Header":
@@ -39,5 +38,3 @@ class Header:
                 self.corpus[item] = document
             case JobAmended():
                 self.settings = replace(self.settings, limits=event.limits, models=event.models)
-            case ItemErased():
-                self.erasures.append(event)

@@ -43,7 +43,7 @@ class Role(Section, frozen=True, kw_only=True):
     tool_steps: Positive = 5
 
     def shows(self, placeholder: str) -> bool:
-        return f"{{{placeholder}}}" in self.prompt
+        return f"{{{placeholder}}}" in self.prompt or f"{{bare_{placeholder}}}" in self.prompt
 
     def works_in(self, round: int) -> bool:
         return self.from_round <= round <= (self.to_round or round)

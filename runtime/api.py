@@ -60,6 +60,7 @@ class Running(TypedDict, total=False):
 
     on_progress: "OnProgress | None"  # called after each commit
     on: "Ray | None"
+    by: str | None  # who asked for it, for the log
     retry_failed: bool  # ask again for the calls that were given up
 
 

@@ -127,6 +127,7 @@ async def run(
     *,
     handle_signals: bool,
     retry_failed: bool = False,
+    by: str | None = None,
     on_progress: OnProgress | None = None,
     on: Ray | None = None,
 ) -> None:
@@ -135,9 +136,9 @@ async def run(
     # A connection of the runner's own, so that no reader in this process can hold up a commit.
     with closing(await anyio.to_thread.run_sync(Store, location)) as store, own(log := store.job(name)):
         if retry_failed:
-            await anyio.to_thread.run_sync(control.request_retries, log, control.whoami())
+            await anyio.to_thread.run_sync(control.request_retries, log, by or control.whoami())
         while await anyio.to_thread.run_sync(_has_work, store, log):
-            header, tally = await anyio.to_thread.run_sync(_take_over, log, job)
+            header, tally = await anyio.to_thread.run_sync(_take_over, log, job, by)
             reused = [other for other in map(store.find, header.settings.reuse.jobs) if other]
             runner = Runner(log, header, tally, job.code, reused, on_progress, placement)
             with _halting_on_signals(runner.journal, enabled=handle_signals):
@@ -176,17 +177,17 @@ def settle_lost_calls(transaction: Transaction) -> None:
             transaction.append(call.ending(CallLost, call.reserved), record.item)
 
 
-def _take_over(log: JobLog, job: JobFile) -> tuple[Header, Tally]:
+def _take_over(log: JobLog, job: JobFile, asker: str | None) -> tuple[Header, Tally]:
     header, by = log.header(), control.whoami()
     require_known_rules(header.started.rules)
     seals.check_configured_key()
-    amendment = _amendment(header.settings, job.settings, by)
+    amendment = _amendment(header.settings, job.settings, asker or by)
     before = log.tally()
     if before.epoch or amendment:
         check_services(job.settings, job.code)
     with log.transaction() as transaction:
-        if before.epoch or before.halt:
-            transaction.append(JobResumed(by))
+        if before.epoch or before.halt or asker:
+            transaction.append(JobResumed(asker or by))
         if amendment:
             transaction.append(amendment)
         transaction.append(RunnerStarted(transaction.tally.epoch + 1, by, os.getpid()))

@@ -19,7 +19,8 @@ from unitledger.operators.units import UNIT_MAPS
 from unitledger.operators.units.base import Unit, UnitMap, UnreadableReplyError
 from unitledger.operators.units.reasoning import split_reasoning
 from unitledger.operators.values import InvalidValueError, fold, magnitude, normalize
-from unitledger.runtime.prompts import CRITIQUE, gives_critique
+from unitledger.runtime.prompts import gives_critique
+from unitledger.runtime.schemas import CRITIQUE
 from unitledger.runtime.user_code import Function, UserCode, describe
 
 _CRITIQUE_SLOT = Slot(ask="critique")

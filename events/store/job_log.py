@@ -5,11 +5,9 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 
-import msgspec
-
 from unitledger.errors import LogError
 from unitledger.events.chain import Record
-from unitledger.events.codec import Event, encode
+from unitledger.events.codec import Event, decode_as, encode
 from unitledger.events.fold import fold
 from unitledger.events.header import Header
 from unitledger.events.item import Item
@@ -23,7 +21,6 @@ END = 2**62
 _PAGE = 1000
 _MOST_SALTS = 4096  # kept in memory
 _as_record = partial(tuple.__new__, Record)
-_decode_tally = msgspec.json.Decoder(Tally).decode
 
 
 class JobLog:
@@ -66,7 +63,7 @@ class JobLog:
         shared = self.database.execute(
             "SELECT item FROM salts WHERE job = ? AND item < 0 ORDER BY item DESC", [self.id]
         )
-        own = self.records(item=JOB, until=at, kinds=("job.started", "job.amended", "item.erased"))
+        own = self.records(item=JOB, until=at, kinds=("job.started", "job.amended"))
         corpus = (record for (number,) in shared for record in self.records(item=number))
         return Header.of((record.item, record.event()) for record in chain(own, corpus))
 
@@ -77,7 +74,7 @@ class JobLog:
         rows = self.database.execute("SELECT tally FROM tally_cache WHERE job = ?", [self.id])
         if not rows:
             raise LogError(f"job {self.name!r} was deleted, or its cache was: run `unitledger reindex`")
-        return _decode_tally(rows[0][0])
+        return decode_as(Tally, rows[0][0])
 
     def save_tally(self, tally: Tally) -> None:
         self.database.execute(

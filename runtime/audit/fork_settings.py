@@ -1,6 +1,6 @@
 """A fork's settings: the parent's, with the user's changes, less what is left out."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -25,22 +25,7 @@ def changed_job(logged: JobFile, known: JobFile | None, named: "JobSource | None
         return load_job(named, changes)
     settings = replace(logged.settings, folder=known.settings.folder) if known else logged.settings
     base = JobFile(settings, functions=known.functions if known else {})
-    return load_job(base, dict.fromkeys(_stale(settings, changes)) | _undoing(settings, changes) | dict(changes))
-
-
-def _stale(settings: Settings, changes: Changes) -> Iterator[str]:
-    """Keys whose logged values followed from something that now changes. Without them, defaults apply again."""
-    for name, model in settings.models.items():
-        if changes.get(f"models.{name}.model", model.model) != model.model:
-            yield f"models.{name}.price"
-    for name, slot in settings.slots.items():
-        by_default = slot.support != slot.support_without_documents
-        if f"slots.{name}.support" in changes:
-            yield f"slots.{name}.support_without_documents"
-        elif by_default and changes.get(f"slots.{name}.type", slot.type) != slot.type:
-            yield f"slots.{name}.support"
-    if "merge.calibration" in changes and settings.merge.score in ("agreement", "calibrated"):
-        yield "merge.score"
+    return load_job(base, _undoing(settings, changes) | dict(changes))
 
 
 def _undoing(settings: Settings, changes: Changes) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Reading a job file, or the same tables from Python."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -45,6 +45,7 @@ def load_job(source: JobSource, changes: Changes | None = None) -> JobFile:
         if not changes:
             return source
         given, name, functions = msgspec.to_builtins(source.settings), source.name, dict(source.functions)
+        changes = dict.fromkeys(_stale(source.settings, changes)) | dict(changes)
     elif isinstance(source, Mapping):
         given, name = {"folder": str(Path.cwd())} | dict(source), "job"
     else:
@@ -72,6 +73,21 @@ def parse_change(text: str) -> tuple[str, Any]:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return key.strip(), value
+
+
+def _stale(settings: Settings, changes: Changes) -> Iterator[str]:
+    """Keys whose resolved values followed from something that now changes. Without them, defaults apply again."""
+    for name, model in settings.models.items():
+        if changes.get(f"models.{name}.model", model.model) != model.model:
+            yield f"models.{name}.price"
+    for name, slot in settings.slots.items():
+        by_default = slot.support != slot.support_without_documents
+        if f"slots.{name}.support" in changes:
+            yield f"slots.{name}.support_without_documents"
+        elif by_default and changes.get(f"slots.{name}.type", slot.type) != slot.type:
+            yield f"slots.{name}.support"
+    if "merge.calibration" in changes and settings.merge.score in ("agreement", "calibrated"):
+        yield "merge.score"
 
 
 def _read_toml(path: Path) -> Table:

@@ -96,7 +96,7 @@ def _resume(job: Job, by: str) -> str:
     before = job.log.tally()
     if job.log.database.is_owned(job.log.uid):
         raise RefusedError("failed", f"{job.name!r} still has a runner")
-    detach(job.ledger.location, job.log)
+    detach(job.ledger.location, job.log, [f"--by={by}"])
     if job.log.tally().epoch == before.epoch:
         return f"{job.name} has already finished."
     return f"{job.name} is resumed, on the bridge's machine."

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from unitledger.runtime.audit.bundles import export_job as export_job
     from unitledger.runtime.audit.bundles import import_bundle as import_bundle
     from unitledger.runtime.audit.bundles import open_bundle as open_bundle
+    from unitledger.runtime.audit.diff import diff as diff
     from unitledger.runtime.audit.erasure import erase_document as erase_document
     from unitledger.runtime.audit.erasure import erase_item as erase_item
+    from unitledger.runtime.audit.fork import fork as fork
     from unitledger.runtime.audit.retention import delete_job as delete_job
     from unitledger.runtime.audit.seals import make_key_pair as make_key_pair
     from unitledger.runtime.audit.seals import seal_job as seal_job
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
     from unitledger.runtime.jobfile.loading import load_job as load_job
     from unitledger.runtime.models.base import CallError as CallError
     from unitledger.runtime.models.base import Request as Request
+    from unitledger.runtime.report.page import write_report as write_report
+    from unitledger.runtime.report.workbook import write_workbook as write_workbook
     from unitledger.runtime.views.provenance import Explanation as Explanation
     from unitledger.runtime.views.status import Status as Status
     from unitledger.runtime.views.table import Cell as Cell
@@ -63,12 +67,14 @@ _HOMES = {
     "adoctor": "runtime.doctor",
     "calibrate": "runtime.evaluation.calibration",
     "delete_job": "runtime.audit.retention",
+    "diff": "runtime.audit.diff",
     "doctor": "runtime.doctor",
     "erase_document": "runtime.audit.erasure",
     "erase_item": "runtime.audit.erasure",
     "estimate": "runtime.estimate",
     "evaluate": "runtime.evaluation.evaluate",
     "export_job": "runtime.audit.bundles",
+    "fork": "runtime.audit.fork",
     "import_bundle": "runtime.audit.bundles",
     "load_job": "runtime.jobfile.loading",
     "make_key_pair": "runtime.audit.seals",
@@ -79,6 +85,8 @@ _HOMES = {
     "save_calibration": "runtime.evaluation.calibration",
     "seal_job": "runtime.audit.seals",
     "verify_seals": "runtime.audit.seals",
+    "write_report": "runtime.report.page",
+    "write_workbook": "runtime.report.workbook",
 }
 __all__ = ["InputError", "JobBusyError", "LogError", "UnitledgerError"]
 

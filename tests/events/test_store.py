@@ -197,3 +197,9 @@ def test_a_file_that_is_not_a_log_is_refused_untouched(tmp_path, content):
 def test_sqlite_commits_are_durable(ledger):
     assert ledger.store.database.execute("PRAGMA synchronous") == [(2,)]
     assert ledger.store.database.execute("PRAGMA journal_mode") == [("wal",)]
+
+
+def test_a_halt_whose_reason_is_not_utf8_leaves_the_job_readable(log):
+    log.append(JobHalted("someone", "caf\udce9"))
+
+    assert log.tally().halt.reason == "caf\udce9"

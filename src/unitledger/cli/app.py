@@ -18,7 +18,6 @@ Db = Annotated[
     str | None, typer.Option(metavar="PATH_OR_URL", help="The log. Default: $UNITLEDGER_DB, or ./unitledger.db.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-At = Annotated[int | None, typer.Option(metavar="POSITION", min=0, help="As it was at this event.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the log.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who, for the log. Default: user@host.")]
 Changes = Annotated[

@@ -12,6 +12,7 @@ import unitledger
 from unitledger.cli.app import (
     FAILED,
     AsJson,
+    By,
     Changes,
     Db,
     Name,
@@ -22,6 +23,7 @@ from unitledger.cli.app import (
     show_json,
     tell,
 )
+from unitledger.cli.bridging import Via, resume_via
 from unitledger.errors import InputError
 
 commands = typer.Typer()
@@ -107,15 +109,20 @@ def resume(
     workers: Workers = None,
     db: Db = None,
     as_json: AsJson = False,
+    by: By = None,
+    via: Via = None,
 ) -> None:
     """Carry on after a halt or a crash. No reply is bought twice."""
+    if via is not None:
+        resume_via(via, db, name, by, changed=bool(job_file or changes or retry_failed or on != "here"))
+        return
     job, ray = open_job(name, db), _placement(on, address, workers)
     if detach:
         options = [f"--set={change}" for change in changes or ()] + ["--retry-failed"] * retry_failed
-        _detach(job, db, options + _options(job=job_file, on=on, address=address, workers=workers))
+        _detach(job, db, options + _options(job=job_file, by=by, on=on, address=address, workers=workers))
     else:
         changed = parse_changes(changes)
-        work_on(job, db, as_json=as_json, job=job_file, changes=changed, retry_failed=retry_failed, on=ray)
+        work_on(job, db, as_json=as_json, job=job_file, changes=changed, retry_failed=retry_failed, by=by, on=ray)
 
 
 def _placement(on: str, address: str | None, workers: int | None) -> "unitledger.Ray | None":

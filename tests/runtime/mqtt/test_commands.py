@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import time
-from functools import partial
 
 import anyio
 import pytest
@@ -78,12 +77,14 @@ def test_requests_are_approved_and_denied_via_the_broker(ledger, tmp_path, broke
     assert answers == [("maud via MQTT", False), ("ines via MQTT", True), ("ines via MQTT", True)]
 
 
-def test_resume_starts_a_runner_on_the_bridges_machine(ledger, tmp_path, broker, bridge):
+def test_resume_starts_a_runner_on_the_bridges_machine(ledger, tmp_path, broker, bridge, cli):
     (tmp_path / "model.py").write_text("def answer(request):\n    return {'answer': 'yes'}\n")
     halted = ledger.create(questions(tmp_path, f"{tmp_path}/model.py:answer"), name="deals")
     halted.halt()
     with bridge(ledger, broker.url):
-        assert "is resumed" in anyio.run(partial(send_command, broker.url, "deals", "resume", by="maud"))
+        assert cli("resume", "deals", "--via", broker.url, "--set", "limits.cost=9").status == 2
+        assert cli("resume", "deals", "--via", broker.url, "--by", "maud").status == 0
+    assert [resumed.by for resumed in bodies(halted, "job.resumed")] == ["maud via MQTT"]
     wait_for(lambda: halted.status().state == "finished")
     assert len(values(halted)) == 1
 

@@ -152,3 +152,10 @@ def test_an_endpoint_that_fails_item_after_item_halts_the_job(ledger, tmp_path, 
 )
 def test_a_bad_reply_is_the_reason_for_its_empty_cell(ledger, tmp_path, reply, reason):
     assert ledger.run(questions(tmp_path, lambda _: reply)).row("q0")["answer"].reason == reason
+
+
+def test_another_model_does_not_inherit_the_price_of_the_one_that_it_replaces(ledger, tmp_path):
+    halted = ledger.run(questions(tmp_path, metered(), 5, limits={"cost": 1}))
+
+    with pytest.raises(InputError, match="needs a known price"):
+        halted.resume(changes={"models.fake.model": "dearer"})
