@@ -6,15 +6,17 @@ from typing import Any
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding
-from textual.screen import ModalScreen, Screen
+from textual.screen import Screen
 
 from unitledger.errors import UnitledgerError
 from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.text import harmless
 from unitledger.tui import controls
+from unitledger.tui.dialogs import Dialog
 from unitledger.tui.help import HelpDialog
 from unitledger.tui.job_screen import PANES, JobScreen
 from unitledger.tui.jobs_screen import JobsScreen
+from unitledger.tui.keys import key
 from unitledger.tui.pane import Pane
 from unitledger.tui.replay import Replayer
 from unitledger.tui.session import Session, View
@@ -27,13 +29,13 @@ class LedgerApp(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     ALLOW_SELECT = False
     BINDINGS = [
-        Binding("h", "halt", "Halt", priority=True, tooltip="Halt the job, and cancel its calls in flight"),
-        Binding("H", "halt_all", "Halt all", show=False, priority=True, tooltip="Halt every job in the log"),
-        Binding("D", "drain", "Drain", show=False, tooltip="Drain the job: halt it, but let its calls finish"),
-        Binding("r", "resume", "Resume", show=False, tooltip="Resume the job in the background"),
-        Binding("t", "toggle_dark", "Theme", show=False, tooltip="Switch between light and dark"),
+        key("h", "halt", "Halt the job, and cancel its calls in flight", footer="Halt"),
+        key("H", "halt_all", "Halt every job in the log"),
+        key("D", "drain", "Drain the job: halt it, but let its calls finish"),
+        key("r", "resume", "Resume the job in the background"),
+        key("t", "toggle_dark", "Switch between light and dark"),
         Binding("ctrl+p", "command_palette", "Commands", show=False, priority=True, tooltip="Find any command by name"),
-        Binding("question_mark", "help", "Keys", tooltip="List the keys"),
+        key("question_mark", "help", "List the keys", footer="Keys"),
         Binding("q,ctrl+c", "quit", "Quit", tooltip="Quit, which stops no job"),
     ]
 
@@ -53,7 +55,7 @@ class LedgerApp(App[None]):
     def on_unmount(self) -> None:
         self.session.close()
 
-    async def on_jobs_screen_opened(self, message: JobsScreen.Opened) -> None:
+    def on_jobs_screen_opened(self, message: JobsScreen.Opened) -> None:
         self.run_worker(self._open(message.name), group="opening", exclusive=True)
 
     async def _open(self, name: str) -> None:
@@ -74,6 +76,8 @@ class LedgerApp(App[None]):
         return next((screen for screen in self.screen_stack if isinstance(screen, JobScreen)), None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("help", "resume", "toggle_dark") and isinstance(self.screen, Dialog):
+            return False
         return self.session.offers(action, past=self._job_screen is not None and self._job_screen.view.past)
 
     async def action_halt(self, drain: bool = False) -> None:
@@ -86,7 +90,7 @@ class LedgerApp(App[None]):
     async def action_halt_all(self) -> None:
         await self._ask_to_halt(controls.halt_all(self.session))
 
-    async def _ask_to_halt(self, form: ModalScreen[None]) -> None:
+    async def _ask_to_halt(self, form: Dialog) -> None:
         if self._job_screen:
             self._job_screen.replayer.travel(None)  # so that the stop is seen
         await self.push_screen(form)

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content
 
 from unitledger.errors import InputError
@@ -17,11 +16,12 @@ from unitledger.runtime.views.gist import gist
 from unitledger.runtime.views.searching import EventSearch
 from unitledger.runtime.views.text import count, usd
 from unitledger.tui.dialogs import Prompt
+from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
 from unitledger.tui.pane import Pane
 from unitledger.tui.replay import Travel
 from unitledger.tui.session import View
-from unitledger.tui.words import DOUBT, FAINT, fit, kind_text, line, quote, say
+from unitledger.tui.words import BAD, DOUBT, FAINT, fit, kind_text, line, quote, say
 
 _QUERY = 'Kinds (call, value.admitted), item:ID, and words or "phrases" in the body'
 _KIND_WIDTH = 18
@@ -36,7 +36,7 @@ class _Event(NamedTuple):
 class _Window(NamedTuple):
     search: EventSearch | None
     length: int
-    events: dict[int, _Event]
+    events: dict[int, _Event | None]  # by index. None if it is missing from the log
     searching: bool
     problem: str = ""
 
@@ -45,7 +45,7 @@ class EventsPane(Pane[_Window]):
     TITLE = "Events"
     HELP = "The stream follows the log while the cursor is on its last line. Enter shows the job as it was at an event."
     SLOW = True
-    BINDINGS = [Binding("slash,f", "filter", "Filter", tooltip="Filter the events by kind, item or text")]
+    BINDINGS = [key("slash,f", "filter", "Filter the events by kind, item or text", footer="Filter")]
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
@@ -74,7 +74,7 @@ class EventsPane(Pane[_Window]):
         notes = (say(note, DOUBT) for note in (self._query, "searching…" * window.searching))
         self._list.border_title = line(count(window.length, "event"), *notes, gap=" · ")
         self._list.update(window.length, end, end)
-        self._show_detail()
+        self.on_lines_moved()
         if window.searching:
             self.reload()
 
@@ -108,7 +108,7 @@ class EventsPane(Pane[_Window]):
 
     def _line(self, index: int) -> Content:
         if (event := self._window.events.get(index)) is None:
-            return quote(" …", FAINT)
+            return quote(" ✗ missing from the log", BAD) if index in self._window.events else quote(" …", FAINT)
         entry, item, gist = event
         return self._columns(f"{entry.position:,}", f"{entry.time:%T}", say(item), kind_text(entry.kind), gist)
 
@@ -133,9 +133,10 @@ def _read(job: Job, search: EventSearch | None, position: int, top: int | None, 
     except InputError as error:
         return _Window(search, 0, {}, searching=False, problem=str(error))
     first = max(min(length if top is None else top, length - room), 0)
-    events = {}
+    events: dict[int, _Event | None] = {}
     for index in range(max(first - 2, 0), min(first + room + 2, length)):
         wanted = search.positions[index] if search else index + 1
+        events[index] = None
         for entry in job.events(after=wanted - 1, until=wanted):
             item = job.log.items.id(entry.item) or f"#{entry.item}" * bool(entry.item)
             events[index] = _Event(entry, item, gist(entry))

@@ -59,8 +59,8 @@ class Explainer:
         return self._last
 
     def _is_stale(self, job: Job, place: Place, position: int) -> bool:
-        numbers = {JOB, job.log.items.number(place.item) or JOB}
-        return any(changed(job.log, number, self._position, position) for number in numbers)
+        number = job.log.items.number(place.item)  # None once it is erased
+        return number is None or any(changed(job.log, item, self._position, position) for item in (JOB, number))
 
 
 def _explain(job: Job, place: Place, position: int) -> Explained:

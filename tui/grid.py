@@ -3,12 +3,12 @@
 from collections.abc import Collection
 
 from textual import events
-from textual.binding import Binding
 from textual.content import Content
 from textual.geometry import clamp
 
 from unitledger.runtime.views.paging import Unreadable
 from unitledger.runtime.views.table import Row
+from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines
 from unitledger.tui.session import Place
 from unitledger.tui.words import BAD, FAINT, HIGHLIGHT, cell_text, fit, line, quote, say
@@ -19,10 +19,10 @@ _CURSOR = "bold $block-cursor-foreground on $block-cursor-background"
 
 class Grid(Lines):
     BINDINGS = [
-        Binding("left", "sideways(-1)", "The slot before", show=False, system=True),
-        Binding("right", "sideways(1)", "The next slot", show=False, system=True),
-        Binding("shift+left", "sideways(-10)", "Ten slots back", show=False, system=True),
-        Binding("shift+right", "sideways(10)", "Ten slots on", show=False, system=True),
+        key("left", "sideways(-1)"),
+        key("right", "sideways(1)"),
+        key("shift+left", "sideways(-10)"),
+        key("shift+right", "sideways(10)"),
     ]
 
     def __init__(self, slots: list[str]) -> None:

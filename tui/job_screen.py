@@ -3,15 +3,16 @@
 from typing import Any
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Footer
 
+from unitledger.events.job_events import ItemErased
 from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.status import Status
 from unitledger.runtime.views.timeline import Moment, Timeline
 from unitledger.tui.checking import CheckDialog
 from unitledger.tui.events_pane import EventsPane
+from unitledger.tui.keys import key
 from unitledger.tui.pane import Pane
 from unitledger.tui.provenance_pane import ProvenancePane
 from unitledger.tui.reading import Loader, Reading
@@ -32,12 +33,9 @@ class JobScreen(Screen[None]):
     TITLE = "A job"
     HELP = ""
     BINDINGS = [
-        *(
-            Binding(str(index + 1), f"tab({index})", pane.TITLE, show=False, tooltip=f"Show the tab {pane.TITLE}")
-            for index, pane in enumerate(PANES)
-        ),
-        Binding("v", "verify", "Verify", tooltip="Verify the hash chain, and make every decision again"),
-        Binding("escape", "back", "Back", show=False, tooltip="Go back: from a filter, a tab, the past or the job"),
+        *(key(str(index + 1), f"tab({index})", f"Show the tab {pane.TITLE}") for index, pane in enumerate(PANES)),
+        key("v", "verify", "Verify the hash chain, and make every decision again", footer="Verify"),
+        key("escape", "back", "Go back: from a filter, a tab, the past or the job"),
     ]
 
     def __init__(self, view: View, panes: list[type[Pane[Any]]]) -> None:
@@ -47,7 +45,8 @@ class JobScreen(Screen[None]):
         self.replayer = Replayer(view, *self._panes)
         self._banner = ReplayBanner(view, self.replayer)
         self._timeline = Timeline()
-        self._status = Loader(self, view.session.quick, self._plan_status, self._show_status, self._show_fault)
+        self._erasures: int | None = None
+        self._status = Loader(self, view.session.quick, lambda: self._read_status, self._show_status, self._show_fault)
         self._moment = Loader(self, view.session.slow, self._plan_moment, self._show_moment)
 
     def compose(self) -> ComposeResult:
@@ -68,11 +67,16 @@ class JobScreen(Screen[None]):
     def poll(self) -> None:
         self._status.request()
 
-    def _plan_status(self) -> Reading[Status]:
-        return lambda ledger: ledger.job(self.view.name).status()
+    def _read_status(self, ledger: Ledger) -> tuple[Status, int]:
+        job = ledger.job(self.view.name)
+        return job.status(), job.log.tally().count(ItemErased.kind)
 
-    def _show_status(self, status: Status) -> None:
-        before, self.view.status = self.view.status, status
+    def _show_status(self, result: tuple[Status, int]) -> None:
+        (status, erasures), before = result, self.view.status
+        self.view.status = status
+        if self._erasures not in (None, erasures):
+            self.replayer.travel(None)  # the past on the screen may hold what has just been erased
+        self._erasures = erasures
         if status.position != before.position and not self.view.past:
             self._reload()
         self._draw()

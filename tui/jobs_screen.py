@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content
 from textual.message import Message
 from textual.screen import Screen
@@ -13,6 +12,7 @@ from unitledger.errors import LogError, LogUnavailableError
 from unitledger.runtime.api import Job, Ledger
 from unitledger.runtime.views.status import Status
 from unitledger.runtime.views.text import count, duration
+from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
 from unitledger.tui.reading import Loader
 from unitledger.tui.session import Session
@@ -44,7 +44,7 @@ class _Listed(NamedTuple):
 class JobsScreen(Screen[None]):
     TITLE = "Jobs"
     HELP = "The newest job is first. Closing this window stops no job."
-    BINDINGS = [Binding("enter", "open", "Open", priority=True, tooltip="Open the selected job")]
+    BINDINGS = [key("enter", "open", "Open the selected job", footer="Open")]
 
     class Opened(Message):
         def __init__(self, name: str) -> None:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from rich.segment import Segment
 from textual import events
-from textual.binding import Binding
 from textual.content import Content
 from textual.geometry import Size, clamp
 from textual.message import Message
@@ -14,6 +13,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
+from unitledger.tui.keys import key
 from unitledger.tui.words import BLANK, FAINT, quote
 
 
@@ -43,7 +43,7 @@ class Block(NamedTuple):
 class Page(_Drawn):
     """Wraps its text in a thread, as a prompt or a reply can be very long."""
 
-    BINDINGS = [Binding("k", "scroll_up", show=False), Binding("j", "scroll_down", show=False)]
+    BINDINGS = [key("k", "scroll_up"), key("j", "scroll_down")]
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -92,13 +92,13 @@ class Lines(_Drawn):
     """A list of any length under a heading. Its owner says what each line holds."""
 
     BINDINGS = [
-        Binding("up,k", "move(-1)", "Up", show=False, system=True),
-        Binding("down,j", "move(1)", "Down", show=False, system=True),
-        Binding("pageup", "move_pages(-1)", "A page up", show=False, system=True),
-        Binding("pagedown", "move_pages(1)", "A page down", show=False, system=True),
-        Binding("home", "move_to_end(-1)", "The first line", show=False, system=True),
-        Binding("end", "move_to_end(1)", "The last line", show=False, system=True),
-        Binding("enter", "choose", show=False, system=True),
+        key("up,k", "move(-1)"),
+        key("down,j", "move(1)"),
+        key("pageup", "move_pages(-1)"),
+        key("pagedown", "move_pages(1)"),
+        key("home", "move_to_end(-1)"),
+        key("end", "move_to_end(1)"),
+        key("enter", "choose"),
     ]
 
     class Moved(Message):

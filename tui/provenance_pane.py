@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content
 
 from unitledger.runtime.api import Job
@@ -23,6 +22,7 @@ from unitledger.tui.explaining import (
     totals,
     verdict,
 )
+from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
 from unitledger.tui.pane import Pane
 from unitledger.tui.session import View
@@ -40,8 +40,8 @@ class ProvenancePane(Pane[_Outline]):
     TITLE = "Provenance"
     HELP = "The values proposed for the selected cell, each with its sources, and then every call (→) that was asked."
     BINDINGS = [
-        Binding("tab", "app.focus_next", "Text", tooltip="Move between the list and the text"),
-        Binding("o", "override", "Override", tooltip="Override the cell: set, clear or reject"),
+        key("tab", "app.focus_next", "Move between the list and the text", footer="Text"),
+        key("o", "override", "Override the cell: set, clear or reject", footer="Override"),
     ]
 
     def __init__(self, view: View) -> None:

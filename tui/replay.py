@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 from textual import events
-from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.geometry import clamp
@@ -17,6 +16,7 @@ from unitledger.runtime.views.gist import gist
 from unitledger.runtime.views.paging import Context
 from unitledger.runtime.views.timeline import Step, round_end, step_at
 from unitledger.tui.dialogs import Prompt
+from unitledger.tui.keys import key
 from unitledger.tui.reading import Loader, Reading
 from unitledger.tui.session import View
 from unitledger.tui.words import DOUBT, FAINT, bar, cell_text, fit, kind_text, line, quote, say
@@ -39,15 +39,15 @@ class Replayer(Vertical):
     TITLE = "Replay"
     HELP = "In the past the top of the screen changes colour and says so, and only halting is offered."
     BINDINGS = [
-        Binding("comma", "step(-1)", "Step", key_display=",.", tooltip="Step back one event"),
-        Binding("full_stop", "step(1)", show=False, tooltip="Step on one event"),
-        Binding("less_than_sign", "round(-1)", "Round", key_display="<>", tooltip="Step back one round of the item"),
-        Binding("greater_than_sign", "round(1)", show=False, tooltip="Step on one round of the item"),
-        Binding("g", "jump", "Go to", show=False, tooltip="Go to a position in the log"),
-        Binding("space", "play", "Play", show=False, tooltip="Play or pause; from the present, play from the start"),
-        Binding("plus,equals_sign", "speed(1)", "Faster", show=False, tooltip="Play faster"),
-        Binding("minus", "speed(-1)", "Slower", show=False, tooltip="Play slower"),
-        Binding("n", "now", "Now", tooltip="Return to the present"),
+        key("comma", "step(-1)", "Step back one event", footer="Step", shown_as=",."),
+        key("full_stop", "step(1)", "Step on one event"),
+        key("less_than_sign", "round(-1)", "Step back one round of the item", footer="Round", shown_as="<>"),
+        key("greater_than_sign", "round(1)", "Step on one round of the item"),
+        key("g", "jump", "Go to a position in the log"),
+        key("space", "play", "Play or pause; from the present, play from the start"),
+        key("plus,equals_sign", "speed(1)", "Play faster"),
+        key("minus", "speed(-1)", "Play slower"),
+        key("n", "now", "Return to the present", footer="Now"),
     ]
 
     class Arrived(Message):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from itertools import islice
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content
 
 from unitledger.runtime.api import Job
@@ -12,6 +11,7 @@ from unitledger.runtime.views.requests import OpenRequest, open_requests
 from unitledger.runtime.views.text import count
 from unitledger.runtime.views.timeline import requests_at
 from unitledger.tui import controls
+from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
 from unitledger.tui.pane import Pane
 from unitledger.tui.session import View
@@ -26,9 +26,9 @@ class RequestsPane(Pane[list[OpenRequest]]):
     HELP = "Tool calls, rounds and spend that wait for a person."
     SLOW = True
     BINDINGS = [
-        Binding("a", "approve", "Approve", tooltip="Approve the selected request"),
-        Binding("d", "deny", "Deny", tooltip="Deny the selected request"),
-        Binding("A", "approve_all", "All", tooltip="Approve every request in the list"),
+        key("a", "approve", "Approve the selected request", footer="Approve"),
+        key("d", "deny", "Deny the selected request", footer="Deny"),
+        key("A", "approve_all", "Approve every request in the list", footer="All"),
     ]
 
     def __init__(self, view: View) -> None:

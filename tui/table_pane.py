@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.geometry import clamp
 from textual.message import Message
 
@@ -18,6 +17,7 @@ from unitledger.tui import controls
 from unitledger.tui.dialogs import Choice, Prompt
 from unitledger.tui.explaining import Explained, Explainer, summary
 from unitledger.tui.grid import Grid
+from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
 from unitledger.tui.pane import Pane
 from unitledger.tui.reading import Loader, Reading
@@ -40,10 +40,10 @@ class TablePane(Pane[_Window]):
     TITLE = "Table"
     HELP = "✓ admitted   ? contested   ✎ overridden   · empty, with its reason   » changed by this step"
     BINDINGS = [
-        Binding("slash", "search", "Search", tooltip="Search the items' ids and values"),
-        Binding("f", "filter", "Filter", tooltip="Filter the items, such as to those that need review"),
-        Binding("s", "slot", "Slot", show=False, tooltip="Go to a slot by its name"),
-        Binding("o", "override", "Override", tooltip="Override the cell: set, clear or reject"),
+        key("slash", "search", "Search the items' ids and values", footer="Search"),
+        key("f", "filter", "Filter the items, such as to those that need review", footer="Filter"),
+        key("s", "slot", "Go to a slot by its name"),
+        key("o", "override", "Override the cell: set, clear or reject", footer="Override"),
     ]
 
     class Opened(Message):
@@ -90,7 +90,7 @@ class TablePane(Pane[_Window]):
         grid.changed = {Place(step.item, slot) for slot in step.changes} if step and step.item else ()
         grid.when_empty = "Searching…" if window.searching else "No item matches." if window.search else "No items yet."
         grid.update(window.length, grid.cursor + window.cursor_moved, grid.top + window.top_moved)
-        self._select()
+        self.on_lines_moved()
         if window.searching:
             self.reload()
 

@@ -84,7 +84,7 @@ def waiting_text(status: Status) -> Content:
 
 
 def halt_text(halt: JobHalted) -> str:
-    return f"{'Drained' if halt.drain else 'Halted'} by {halt.by}" + (f": {halt.reason}" if halt.reason else "")
+    return f"Halted by {halt.by}" + f": {halt.reason}" * bool(halt.reason)
 
 
 def bar(share: float, width: int, style: str = NOTE) -> Content:

@@ -30,7 +30,7 @@ def _words(event: Event, entry: LogEntry) -> str:
             return f"task {event.task} to {event.model}"
         case facts.CallReturned():
             return f"task {event.task}, {usd(entry.cost_usd)}: {event.reply.text}"
-        case facts.CallFailed():
+        case facts.CallFailed() | facts.FailureReused() | facts.TaskSkipped():
             return f"task {event.task}: {event.reason}"
         case facts.CallEnded() | facts.ReplyMissing():
             return f"task {event.task}"
