@@ -53,10 +53,12 @@ def no_call_follows_a_halt(world):
         halts[event.position] = halt
         if halt and event.kind in ("call.dispatched", "tool.started"):
             yield f"{event.kind} at {event.position} follows the halt at {halt.position}"
-    # A call that was logged just before a halt is already on its way.
+    # A call that was logged just before a halt is already on its way. One that shares its commit used the budget up.
     on_its_way_s = 2 * world.scenario.thread_s + 0.001
     for arrival in world.provider.arrivals:
-        if (halt := halts.get(arrival.heard)) and arrival.start_s > halt.time_s + on_its_way_s:
+        halt = halts.get(arrival.heard)
+        is_last = halt and halt.body["cause"] == "budget" and arrival.logged and arrival.logged.time_s == halt.time_s
+        if halt and not is_last and arrival.start_s > halt.time_s + on_its_way_s:
             yield f"a call arrived {arrival.start_s - halt.time_s:.2f} s after the halt at {halt.position}"
 
 
