@@ -30,7 +30,7 @@ def as_text(value: Json) -> str:
 
 def exact_prompt(item: Item, work: Work, fill: Mapping[str, Sequence[Part]]) -> str:
     texts = {name: "".join([_text(item, part) for part in parts]) for name, parts in fill.items()}
-    return substitute(item.settings.roles[work.task.role].prompt, texts)
+    return PLACEHOLDER.sub(lambda match: texts.get(match[1], ""), item.settings.roles[work.task.role].prompt)
 
 
 def _text(item: Item, part: Part) -> str:

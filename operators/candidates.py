@@ -1,7 +1,8 @@
 """From a slot's pool to its candidates: each distinct value once, with its score."""
 
-from collections import Counter
 from collections.abc import Callable, Container, Mapping, Sequence
+from itertools import compress
+from operator import attrgetter
 
 import msgspec
 
@@ -9,7 +10,7 @@ from unitledger.operators import fusion
 from unitledger.operators.calibrated import Signals, calibrated, signals
 from unitledger.operators.identity import identities, with_aliases
 from unitledger.operators.poll import Backing, Poll
-from unitledger.operators.pool import Mention, Proposal, Value, ValueId
+from unitledger.operators.pool import Mention, Proposal, ValueId
 from unitledger.operators.rules import Score
 from unitledger.operators.slots import Slot
 
@@ -62,9 +63,6 @@ def commonest_spelling(mentions: Sequence[Mention]) -> Proposal:
     if len(mentions) == 1:
         return mentions[0].proposal
     sound = [mention.proposal for mention in mentions if not mention.proposal.fault]
-    counts = Counter(map(_spelling, sound))
-    return min(sound, key=lambda p: (-counts[_spelling(p)], _spelling(p), p.task))
-
-
-def _spelling(value: Value) -> tuple[str, str]:
-    return value.label, str(value.value)
+    spellings = [(proposal.label, str(proposal.value)) for proposal in sound]
+    commonest = min(set(spellings), key=lambda spelling: (-spellings.count(spelling), spelling))
+    return min(compress(sound, map(commonest.__eq__, spellings)), key=attrgetter("task"))

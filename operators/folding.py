@@ -32,6 +32,7 @@ _WORD = regex.compile(
 _ACCENT = regex.compile(rf"(?!(?<=и)\u0306)[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0652\ufe00-\ufe0f {_INVISIBLE}]")
 _LEGAL_FORMS = {"incorporated": "inc", "corporation": "corp", "limited": "ltd", "company": "co"}
 _OTHER_FORM = _LEGAL_FORMS | {short: full for full, short in _LEGAL_FORMS.items()}
+_LONGEST_CACHED = 200
 _THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")
 
 
@@ -58,10 +59,17 @@ def plain(text: str) -> str:
 
 def fold(text: str) -> str:
     """The identity of a text: "Wal-Mart, Inc." and "WALMART INC" both give "walmartinc"."""
+    return _fold_short(text) if len(text) <= _LONGEST_CACHED else _fold(text)
+
+
+def _fold(text: str) -> str:
     folded = words(text)
     if len(folded) > 1 and folded[-1] in _LEGAL_FORMS:
         folded[-1] = _LEGAL_FORMS[folded[-1]]
     return "".join(_pieces(folded)) or "".join(text.split())
+
+
+_fold_short = lru_cache(maxsize=8192)(_fold)  # workers mostly propose the same few values
 
 
 def words(text: str) -> list[str]:

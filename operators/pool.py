@@ -12,7 +12,7 @@ PassageId: TypeAlias = tuple[int, int]  # the document's number, and the passage
 ValueId: TypeAlias = tuple[str, str]  # entity and key: what tells a slot's values apart
 
 
-class Value(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Value(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """A typed value, with all that the normalizer found out about it."""
 
     slot: str
@@ -52,7 +52,7 @@ class Ballot(Struct, frozen=True):
         return self.round, self.model, self.passages
 
 
-class Mention(Struct, frozen=True):
+class Mention(Struct, frozen=True, gc=False):
     """A proposal in its place on a ballot."""
 
     proposal: Proposal

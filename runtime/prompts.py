@@ -30,6 +30,7 @@ BUILT_IN = (
     "roles",
     "claim",
 )
+_OWN = frozenset({"passages", "bare_passages", "replies", "worker", "claim"})  # differ from worker to worker
 _SHORT = 24  # a text this short is cheaper to repeat than to store
 
 _HINTS = {
@@ -95,11 +96,23 @@ class Prompter:
         self._settings = item.settings
         self._stored = {text: number for number, text in enumerate(item.texts)}
         self._fields = field_texts(item.opened.id, item.opened.fields)
-        self._known: tuple[object, str] = (None, "")  # rendered once a round
+        self._round = 0
+        self._common: dict[object, dict[str, tuple[Part, ...]]] = {}  # to the workers of a step, in this round
 
     def fill(self, work: Work, passages: Sequence[PassageId]) -> dict[str, tuple[Part, ...]]:
-        names = self._kit.placeholders[work.task.role]
-        return {name: tuple([part for part in self._parts(name, work, passages) if part != ""]) for name in names}
+        task = work.task
+        if work.round != self._round:
+            self._round, self._common = work.round, {}
+        common = self._common.setdefault((task.role, task.step, task.slots), {})
+        fill = {}
+        for name in self._kit.placeholders[task.role]:
+            if (parts := common.get(name)) is None:
+                parts = tuple([part for part in self._parts(name, work, passages) if part != ""])
+                if name not in _OWN:
+                    common[name] = parts
+            if parts:
+                fill[name] = parts
+        return fill
 
     def schema(self, task: Task) -> dict[str, Any] | None:
         return self._kit.schema(task.role, task.slots, bool(self._item.passages), gives_critique(self._settings, task))
@@ -176,11 +189,8 @@ class Prompter:
         return ["<passages>\n", *parts[:-1], "\n</passages>\n\n"] if parts else []
 
     def _known_values(self) -> str:
-        known = self._item.known
-        if self._known[0] is not known:
-            lines = (f"- {slot}: {'; '.join(map(_shown, values))}" for slot, values in known.items())
-            self._known = known, _block("Already found, so not to be given again:", lines)
-        return self._known[1]
+        lines = (f"- {slot}: {'; '.join(map(_shown, values))}" for slot, values in self._item.known.items())
+        return _block("Already found, so not to be given again:", lines)
 
     def _replies(self, task: Task) -> list[Part]:
         parts: list[Part] = []

@@ -106,12 +106,12 @@ class _Reader:
         slot = settings.slots[unit.slot]
         if unit.aliases:
             fields["aliases"] = tuple(sorted({fold(alias) for alias in unit.aliases} - {"", fields["key"]}))
-        return ValueProposed(task=self._task, **fields, **self._support(slot, unit, fields["value"]))
+        if self._texts or slot.required_support(has_documents=bool(self._item.passages)) != "none":
+            fields |= self._support(slot, unit, fields["value"])
+        return ValueProposed(task=self._task, **fields)
 
     def _support(self, slot: Slot, unit: Unit, value: Json) -> dict[str, Any]:
         required = slot.required_support(has_documents=bool(self._item.passages))
-        if required == "none" and not self._texts:
-            return {}
         match = find_quote(unit.quote, self._texts) if required == "quote" else find_value(slot, value, self._texts)
         if match:
             start = self._spans[match.passage].start

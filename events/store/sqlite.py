@@ -75,7 +75,7 @@ class Sqlite(Database):
 
     def migrate(self) -> None:
         with self._lock_file("schema"):  # two processes cannot both switch on WAL
-            self.execute("PRAGMA page_size = 8192")  # most replies then fit their page
+            self.execute("PRAGMA page_size = 8192")  # less is left unused after a long reply
             self.execute("PRAGMA journal_mode = WAL")
             super().migrate()
 

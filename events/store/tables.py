@@ -15,7 +15,7 @@ class JobRow(SQLModel, table=True):
 
 class EventRow(SQLModel, table=True):
     __tablename__ = "events"
-    __table_args__ = (Index("events_by_item", "job", "item", "position"), {"sqlite_with_rowid": False})
+    __table_args__ = (Index("events_by_item", "job", "item", "position"),)
 
     job: int = Field(primary_key=True)
     position: int = Field(sa_type=BigInteger, primary_key=True)

@@ -62,8 +62,7 @@ def _create_tables() -> None:
         sa.Column("body", sa.Text),
         sa.Column("commitment", sa.LargeBinary),
         *required(sa.LargeBinary, "hash"),
-        sa.PrimaryKeyConstraint("job", "position"),
-        sqlite_with_rowid=False,
+        sa.PrimaryKeyConstraint("job", "position"),  # on SQLite it keeps its rowid, so that pages fill right up
     )
     op.create_index("events_by_item", "events", ["job", "item", "position"])
     op.create_table(

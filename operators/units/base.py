@@ -8,7 +8,7 @@ from msgspec import Struct
 from unitledger.operators.slots import Json, Slot
 
 
-class Unit(Struct, frozen=True):
+class Unit(Struct, frozen=True, gc=False):
     """One value as a reply wrote it, before it is typed or checked."""
 
     slot: str

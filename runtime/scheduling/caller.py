@@ -1,11 +1,10 @@
 """Getting one reply: write the call, then send it, with retries and fallback."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import anyio
 
-from unitledger.events.codec import Event
 from unitledger.events.facts import (
     CallAbandoned,
     CallCancelled,
@@ -15,8 +14,7 @@ from unitledger.events.facts import (
     Charge,
     Part,
 )
-from unitledger.events.fold import evolve
-from unitledger.events.item import Item, Work
+from unitledger.events.item import Work
 from unitledger.events.job_events import JobHalted
 from unitledger.events.messages import Usage
 from unitledger.events.prompt import conversation, exact_prompt
@@ -27,9 +25,10 @@ from unitledger.runtime.notices import warn
 from unitledger.runtime.prompts import Prompter
 from unitledger.runtime.scheduling.clearance import RUNNER
 from unitledger.runtime.scheduling.endpoint import Endpoint, NextStep, backoff_s, endpoint_wait_s
-from unitledger.runtime.scheduling.journal import HaltedError, Journal
+from unitledger.runtime.scheduling.journal import HaltedError
 from unitledger.runtime.scheduling.recall import Recall
 from unitledger.runtime.scheduling.reuse import digest, request_bytes
+from unitledger.runtime.scheduling.scribe import Scribe
 from unitledger.runtime.scheduling.services import Services
 
 
@@ -42,22 +41,14 @@ class _Prepared(NamedTuple):
 class Caller:
     """Makes the calls of one item."""
 
-    def __init__(
-        self,
-        services: Services,
-        journal: Journal,
-        number: int,
-        item: Item,
-        record: Callable[[Event], None],
-        recall: Recall | None,
-    ) -> None:
-        self._services, self._journal, self._number, self._item = services, journal, number, item
-        self._record, self._recall = record, recall
-        self._prompter = Prompter(services.prompts, item, record)
+    def __init__(self, services: Services, scribe: Scribe, recall: Recall | None) -> None:
+        self._services, self._scribe, self._recall = services, scribe, recall
+        self._journal, self._item = scribe.journal, scribe.item
+        self._prompter = Prompter(services.prompts, scribe.item, scribe.record)
 
     async def ask(self, work: Work, passages: Sequence[PassageId]) -> None:
         """Log the task's next reply, or that it will have none. Raises HaltedError."""
-        if self._recall and self._recall.answer(work, passages, self._prepare, self._record):
+        if self._recall and self._recall.answer(work, passages, self._prepare, self._scribe.record):
             return
         for name in self._item.settings.models_for(work.task.role):
             endpoint = self._services.endpoints[name]
@@ -92,22 +83,21 @@ class Caller:
             price=model.price,
             reserved=worst_case(model, len(prepared.body)),
         )
-        await self._journal.dispatch(self._number, call)
-        evolve(self._item, call)
+        await self._scribe.dispatch(call)
         try:
             reply = await endpoint.complete(prepared.request)
         except anyio.get_cancelled_exc_class():
             # Charged at its reservation, since it may still be billed.
-            self._record(call.ending(CallCancelled if endpoint.can_stop else CallAbandoned, call.reserved))
+            self._scribe.record(call.ending(CallCancelled if endpoint.can_stop else CallAbandoned, call.reserved))
             raise
-        self._record(call.ending(CallReturned, _charge(call, reply.usage, billed=True), reply=reply))
+        self._scribe.record(call.ending(CallReturned, _charge(call, reply.usage, billed=True), reply=reply))
 
     def _fail(self, endpoint: Endpoint, work: Work, error: CallError, failures: int) -> NextStep:
         call = work.calls[-1].made
         assert isinstance(call, CallDispatched)
-        step = endpoint.next_step(error, failures, self._number)
+        step = endpoint.next_step(error, failures, self._scribe.number)
         charge, final = _charge(call, error.usage, billed=error.maybe_billed), step == "give_up"
-        self._record(
+        self._scribe.record(
             call.ending(
                 CallFailed, charge, reason=str(error), wait_s=endpoint_wait_s(error), final=final, usage=error.usage
             )

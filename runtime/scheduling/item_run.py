@@ -7,7 +7,6 @@ from functools import cached_property
 import anyio
 from anyio.abc import TaskGroup
 
-from unitledger.events.codec import Event
 from unitledger.events.facts import CheckReturned
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item, Work
@@ -23,6 +22,7 @@ from unitledger.runtime.replies import read_reply
 from unitledger.runtime.scheduling.caller import Caller
 from unitledger.runtime.scheduling.journal import HaltedError, Journal
 from unitledger.runtime.scheduling.recall import Recall
+from unitledger.runtime.scheduling.scribe import Scribe
 from unitledger.runtime.scheduling.services import Services
 from unitledger.runtime.scheduling.tool_steps import ToolSteps, wants_tools
 
@@ -38,8 +38,9 @@ class ItemRun:
         self._has_mail = False
         self._services, self._journal, self._log, self._number = services, journal, log, number
         self._recall = recall
-        self._caller = Caller(services, journal, number, item, self._record, recall)
-        self._tools = ToolSteps(services.toolbox, journal, number, item, self._record)
+        scribe = Scribe(journal, number, item)
+        self._record = scribe.record
+        self._caller, self._tools = Caller(services, scribe, recall), ToolSteps(services.toolbox, scribe)
         self._running: set[int] = set()
         self._stuck: set[int] = set()  # on a person or a halt
         self._changed = anyio.Event()
@@ -61,10 +62,6 @@ class ItemRun:
                     break
                 await self._changed.wait()
         await self._journal.committed()
-
-    def _record(self, event: Event) -> None:
-        evolve(self.item, event)
-        self._journal.record(self._number, event)
 
     def _decide(self) -> None:
         item = self.item
@@ -88,7 +85,7 @@ class ItemRun:
             task = item.work[number].task
             if item.pending.isdisjoint(task.after) and item.pending.isdisjoint(task.critiques):
                 self._running.add(number)
-                tasks.start_soon(self._track, number, self._perform)
+                tasks.start_soon(self._track, number, self._perform, name="task")
         if item.check and not self._running and not self._journal.tally.halt:
             self._running.add(_CHECK)
             tasks.start_soon(self._track, _CHECK, self._check)

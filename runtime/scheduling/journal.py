@@ -68,10 +68,11 @@ class Journal:
             ticket.withdrawn = True
             with anyio.CancelScope(shield=True):  # it may be in the commit that is being written
                 await ticket.settled.wait()
-            if ticket.clearance == "go" and isinstance(call, CallDispatched):
-                self.record(item, call.ending(CallCancelled, Charge()))  # never sent, so free
             raise
-        if ticket.clearance != "go":
+        finally:
+            if ticket.withdrawn and ticket.clearance == "go" and isinstance(call, CallDispatched):
+                self.record(item, call.ending(CallCancelled, Charge()))  # never sent, so free
+        if ticket.withdrawn or ticket.clearance != "go":
             raise HaltedError
 
     async def pause(self, seconds: float) -> None:

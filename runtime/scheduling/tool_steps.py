@@ -1,15 +1,13 @@
 """Running the tools that a reply asked for. None runs unapproved, and none twice unasked."""
 
-from collections.abc import Callable
 from typing import Any
 
-from unitledger.events.codec import Event, encode
+from unitledger.events.codec import encode
 from unitledger.events.facts import ToolReturned, ToolStarted
-from unitledger.events.fold import evolve
 from unitledger.events.item import Item, Work
 from unitledger.events.messages import ToolCall
 from unitledger.events.supervision import ApprovalRequested
-from unitledger.runtime.scheduling.journal import Journal
+from unitledger.runtime.scheduling.scribe import Scribe
 from unitledger.runtime.tools import Toolbox, ToolError, UnknownOutcomeError
 
 _DOUBT = "It was started before, and its outcome is unknown."
@@ -23,11 +21,8 @@ def wants_tools(item: Item, work: Work) -> bool:
 
 
 class ToolSteps:
-    def __init__(
-        self, toolbox: Toolbox, journal: Journal, number: int, item: Item, record: Callable[[Event], None]
-    ) -> None:
-        self._toolbox, self._journal, self._record = toolbox, journal, record
-        self._number, self._item = number, item
+    def __init__(self, toolbox: Toolbox, scribe: Scribe) -> None:
+        self._toolbox, self._scribe, self._item = toolbox, scribe, scribe.item
 
     async def run(self, work: Work) -> bool:
         """Answer the last reply's tool calls, in order. False if one waits for a person."""
@@ -40,11 +35,11 @@ class ToolSteps:
             try:
                 text = await self._result(work, tool_call, ToolStarted(**place, name=tool_call.name))
             except ToolError as error:
-                self._record(ToolReturned(**place, name=tool_call.name, text=str(error), failed=True))
+                self._scribe.record(ToolReturned(**place, name=tool_call.name, text=str(error), failed=True))
                 continue
             if text is None:
                 return False
-            self._record(ToolReturned(**place, name=tool_call.name, text=text))
+            self._scribe.record(ToolReturned(**place, name=tool_call.name, text=text))
         return True
 
     async def _result(self, work: Work, call: ToolCall, start: ToolStarted) -> str | None:
@@ -56,8 +51,7 @@ class ToolSteps:
         if (starts or not safe) and not self._is_approved(start, starts, question):
             return None
         await self._toolbox.make_ready(call.name)
-        await self._journal.dispatch(self._number, start)
-        evolve(self._item, start)
+        await self._scribe.dispatch(start)
         try:
             return await self._toolbox.run(call.name, arguments)
         except UnknownOutcomeError as error:
@@ -79,7 +73,7 @@ class ToolSteps:
 
     def _ask(self, request: str, question: str) -> None:
         if request not in self._item.questions:
-            self._record(ApprovalRequested(request, question))
+            self._scribe.record(ApprovalRequested(request, question))
 
 
 def _request(start: ToolStarted, starts: int) -> str:

@@ -60,6 +60,10 @@ class Writer:
         else:
             with self._log.transaction() as transaction:
                 news = self._landed() or self._append(transaction, halts, batch)
+                if transaction.tally.halt != news.tally.halt:  # it came while the log was away: send none of these
+                    for _, entry in batch:
+                        if isinstance(entry, Ticket):
+                            entry.withdrawn = True
         self.tally, self._in_doubt = news.tally, None
         self.claimed.update(item for item, entry in batch if isinstance(entry, ItemClaimed))
         return news

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from unitledger.events.decisions import Decision, ItemStopped, RoundOpened, ValueAdmitted
 from unitledger.events.facts import CallDispatched
 from unitledger.events.job_events import JobHalted
-from unitledger.runtime.scheduling.item_run import ItemRun
+from unitledger.runtime.scheduling.scribe import Scribe
 from unitledger.runtime.views.table import row_of
 
 from helpers.jobs import assert_sound, bodies, copy_job, decisions, job, read_marks, values
@@ -61,13 +61,13 @@ def test_live_state_equals_the_fold_at_every_position(ledger, tmp_path, monkeypa
     def snapshot(item):
         return row_of(item), item.phase, sorted(item.pending), dict(item.read), repr(item.gaps), list(item.texts)
 
-    live, record = {}, ItemRun._record
+    live, record = {}, Scribe.record
 
     def record_and_look(self, event):
         record(self, event)
         live[id(event)] = event, self.item.opened.id, snapshot(self.item)
 
-    monkeypatch.setattr(ItemRun, "_record", record_and_look)
+    monkeypatch.setattr(Scribe, "record", record_and_look)
     done = ledger.run(job(tmp_path))
 
     header = done.log.header()
