@@ -28,7 +28,7 @@ from unitledger.operators.residual import Gap
 from unitledger.operators.stop import Supply
 from unitledger.operators.table import Column, Standing
 
-MOST_SHOWN = 100  # admitted values of one slot in a prompt, so that prompts do not grow with the job
+MOST_SHOWN = 40  # admitted values of one slot in a prompt, so that prompts do not grow with the job
 
 # planning -round.opened-> asking -round.merged-> merged -residual.found-> planning -item.stopped-> stopped
 Phase = Literal["planning", "asking", "merged", "stopped"]
