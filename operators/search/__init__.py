@@ -1,0 +1,1 @@
+"""The arithmetic of UniMASO: scores, beams, consensus and memory, and our racing and final choice."""
