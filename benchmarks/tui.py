@@ -113,7 +113,8 @@ def measure(title: str, log: Path) -> None:
             for purpose, keys, answer in script():
                 terminal.rest()
                 times[purpose].append(terminal.until(answer, keys))
-            times["first plots of the past (one pass over the log)"].append(terminal.until("round 1", "3"))
+            terminal.until("▸item-", "n")
+            times["plots of the present, after folding the rest of the log"].append(terminal.until("Stops", "3"))
             peak = terminal.peak_mb()
         finally:
             terminal.process.kill()

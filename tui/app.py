@@ -1,14 +1,18 @@
 """The app: its screens, and the keys that work on all of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rich.traceback import Traceback
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
+from textual.theme import BUILTIN_THEMES
 
 from unitledger.errors import UnitledgerError
+from unitledger.events.store.salts import withheld_items
 from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.text import harmless
 from unitledger.tui import controls
@@ -17,16 +21,25 @@ from unitledger.tui.help import HelpDialog
 from unitledger.tui.job_screen import PANES, JobScreen
 from unitledger.tui.jobs_screen import JobsScreen
 from unitledger.tui.keys import key
-from unitledger.tui.pane import Pane
+from unitledger.tui.pane import WIDE, Pane
 from unitledger.tui.replay import Replayer
 from unitledger.tui.session import Session, View
+
+# Textual's own light theme is grey, and its amber text is hard to read on it.
+_LIGHT = replace(
+    BUILTIN_THEMES["textual-light"],
+    background="#fcfcfa",
+    surface="#f0f0ee",
+    panel="#e2e5e9",
+    variables={"text-warning": "#8a5000", "text-success": "#17702f", "footer-key-foreground": "#005fa8"},
+)
 
 
 class LedgerApp(App[None]):
     TITLE = "unitledger"
     HELP = "The arrows, j, k, PageUp, PageDown, Home, End, Tab and the mouse move about. Enter or a double click opens."
     CSS_PATH = "app.tcss"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     ALLOW_SELECT = False
     BINDINGS = [
         key("h", "halt", "Halt the job, and cancel its calls in flight", footer="Halt"),
@@ -39,10 +52,11 @@ class LedgerApp(App[None]):
         Binding("q,ctrl+c", "quit", "Quit", tooltip="Quit, which stops no job"),
     ]
 
-    def __init__(self, location: str, name: str | None = None, *, read_only: bool = False) -> None:
+    def __init__(self, ledger: Ledger, name: str | None = None, *, read_only: bool = False) -> None:
         super().__init__()
-        self.session, self._first_job = Session(location, read_only=read_only), name
+        self.session, self._first_job = Session(ledger, read_only=read_only), name
         self._jobs = JobsScreen(self.session)
+        self.register_theme(_LIGHT)
         self.animation_level = "none"
 
     def get_default_screen(self) -> Screen[None]:
@@ -51,6 +65,10 @@ class LedgerApp(App[None]):
     async def on_mount(self) -> None:
         if self._first_job:
             await self._open(self._first_job)
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints every local variable: documents, and a URL with its password."""
+        self.panic(Traceback())
 
     def on_unmount(self) -> None:
         self.session.close()
@@ -61,7 +79,8 @@ class LedgerApp(App[None]):
     async def _open(self, name: str) -> None:
         def read(ledger: Ledger) -> tuple[View, list[type[Pane[Any]]]]:
             job = ledger.job(name)
-            return View(self.session, job.status(), job.settings), [pane for pane in PANES if pane.suits(job)]
+            view = View(self.session, job.status(), job.settings, partial=bool(withheld_items(job.log)))
+            return view, [pane for pane in PANES if pane.suits(job)]
 
         try:
             view, panes = await self.session.quick.run(read)

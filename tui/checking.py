@@ -17,9 +17,9 @@ from unitledger.tui.words import BAD, FAINT, GOOD, line, say
 class CheckDialog(Dialog):
     """Closing it ends the checks."""
 
-    def __init__(self, location: str, name: str) -> None:
+    def __init__(self, connection: Connection, name: str) -> None:
         super().__init__(f"Check {name}")
-        self._connection, self._job = Connection(location), name
+        self._connection, self._job = connection, name
         self._chain = Static(say("… Verifying the hash chain", FAINT), id="note")
         self._decisions = Static(say("… Making every decision again", FAINT))
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -16,12 +15,13 @@ from textual.widgets import Button, Input, OptionList, RadioButton, RadioSet, St
 from unitledger.errors import UnitledgerError
 from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.text import harmless
+from unitledger.tui.keys import key
 from unitledger.tui.reading import Connection
 from unitledger.tui.words import BAD, FAINT, quote, say
 
 
 class Dialog(ModalScreen[None]):
-    BINDINGS = [Binding("escape", "dismiss", "Close", system=True)]
+    BINDINGS = [key("escape", "dismiss")]
 
     def __init__(self, title: str) -> None:
         super().__init__()
@@ -88,9 +88,10 @@ class Form(Dialog):
     """Asks, and then acts on a new connection, so that it waits behind no read. A refusal leaves the form as it was."""
 
     BINDINGS = [
-        Binding("enter", "submit", priority=True, system=True),
-        Binding("up", "choose(-1)", priority=True, system=True),
-        Binding("down", "choose(1)", priority=True, system=True),
+        key("enter", "submit"),
+        key("tab", "app.focus_next"),
+        key("up", "choose(-1)"),
+        key("down", "choose(1)"),
     ]
 
     def __init__(
@@ -143,7 +144,7 @@ class Form(Dialog):
     async def _run(self, answers: Answers) -> None:
         app = self.app
         try:
-            with closing(Connection(self._location)) as connection:
+            with closing(Connection(Ledger(self._location))) as connection:
                 said = await connection.run(lambda ledger: self._act(ledger, answers))
         except UnitledgerError as error:
             self.acting = False

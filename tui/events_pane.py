@@ -21,7 +21,7 @@ from unitledger.tui.lines import Lines, Page
 from unitledger.tui.pane import Pane
 from unitledger.tui.replay import Travel
 from unitledger.tui.session import View
-from unitledger.tui.words import BAD, DOUBT, FAINT, fit, kind_text, line, quote, say
+from unitledger.tui.words import BAD, DOUBT, FAINT, fit, fit_id, kind_text, line, quote, say
 
 _QUERY = 'Kinds (call, value.admitted), item:ID, and words or "phrases" in the body'
 _KIND_WIDTH = 18
@@ -99,18 +99,18 @@ class EventsPane(Pane[_Window]):
             self._detail.show(partial(_detail, event), event and event.entry.position)
 
     def _heading(self) -> Content:
-        return self._columns("position", "UTC", say("item"), say("kind"), "")
+        return self._columns("position", "UTC", "item", say("kind"), "")
 
-    def _columns(self, position: str, time: str, item: Content, kind: Content, gist: str) -> Content:
+    def _columns(self, position: str, time: str, item: str, kind: Content, gist: str) -> Content:
         narrow = self._list.width < 100  # the time is then left to the page below
         when = f" {position:>{max(len(f'{self.view.position:,}'), 8)}}" + f"  {time:<8}" * (not narrow)
-        return line(quote(when, FAINT), fit(item, 14 if narrow else 24), fit(kind, _KIND_WIDTH), say(gist))
+        return line(quote(when, FAINT), fit_id(item, 14 if narrow else 24), fit(kind, _KIND_WIDTH), say(gist))
 
     def _line(self, index: int) -> Content:
         if (event := self._window.events.get(index)) is None:
             return quote(" ✗ missing from the log", BAD) if index in self._window.events else quote(" …", FAINT)
         entry, item, gist = event
-        return self._columns(f"{entry.position:,}", f"{entry.time:%T}", say(item), kind_text(entry.kind), gist)
+        return self._columns(f"{entry.position:,}", f"{entry.time:%T}", item, kind_text(entry.kind), gist)
 
     async def action_filter(self) -> None:
         await self.app.push_screen(Prompt("Filter the events", _QUERY, self._find, self._query))

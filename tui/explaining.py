@@ -80,10 +80,11 @@ def summary(explained: Explained, _width: int) -> Text:
     for contender in why.contenders[:_BRIEF_CONTENDERS]:
         yield BLANK
         yield contender_line(contender)
-        for source in contender.sources[:_BRIEF_SOURCES]:
-            yield Block(source_line(source, why), "  ")
-        if more := len(contender.sources[_BRIEF_SOURCES:]):
-            yield Block(say(f"and {more:,} more", FAINT), "  ")
+        voters = [source for source in contender.sources if source.vote][:_BRIEF_SOURCES] or contender.sources[:1]
+        more = len(contender.sources) - len(voters)
+        for source in voters:
+            others = f"(+{more:,} more)" if more and source is voters[-1] else ""
+            yield Block(line(source_line(source, why), say(others, FAINT)), "  ")
         if found := next((source.evidence for source in contender.sources if source.evidence), None):
             yield Block(_excerpt(found), "  │ ")
     if more := len(why.contenders[_BRIEF_CONTENDERS:]):

@@ -11,7 +11,7 @@ from unitledger.runtime.views.table import Row
 from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines
 from unitledger.tui.session import Place
-from unitledger.tui.words import BAD, FAINT, HIGHLIGHT, cell_text, fit, line, quote, say
+from unitledger.tui.words import BAD, FAINT, HIGHLIGHT, cell_text, fit, fit_id, line, quote, say
 
 _NARROWEST, _WIDEST = 18, 48
 _CURSOR = "bold $block-cursor-foreground on $block-cursor-background"
@@ -64,7 +64,7 @@ class Grid(Lines):
     def _row(self, index: int) -> Content:
         if (row := self.rows.get(index)) is None:
             return quote(" …", FAINT)
-        id = quote(" ") + fit(_shortened(say(row.item), self._id_width), self._id_width)
+        id = quote(" ") + fit_id(row.item, self._id_width)
         if isinstance(row, Unreadable):
             return line(id, say(f"✗ {row.problem}", BAD), gap=" ")
         width = self._column_width
@@ -93,10 +93,3 @@ class Grid(Lines):
 
     def on_mouse_scroll_right(self) -> None:
         self.action_sideways(1)
-
-
-def _shortened(id: Content, width: int) -> Content:
-    """In the middle, as long ids often differ only at their ends."""
-    if id.cell_length <= width:
-        return id
-    return id[: width // 2] + "…" + id[len(id) - (width - width // 2 - 1) :]

@@ -150,7 +150,7 @@ class JobScreen(Screen[None]):
         self._draw()
 
     async def action_verify(self) -> None:
-        await self.app.push_screen(CheckDialog(self.view.session.location, self.view.name))
+        await self.app.push_screen(CheckDialog(self.view.session.connect(), self.view.name))
 
     def action_back(self) -> None:
         if self.pane.back():

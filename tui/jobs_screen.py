@@ -44,7 +44,11 @@ class _Listed(NamedTuple):
 class JobsScreen(Screen[None]):
     TITLE = "Jobs"
     HELP = "The newest job is first. Closing this window stops no job."
-    BINDINGS = [key("enter", "open", "Open the selected job", footer="Open")]
+    BINDINGS = [  # the app's own keys, for which this screen's footer has room
+        key("H", "app.halt_all", footer="Halt all"),
+        key("D", "app.drain", footer="Drain"),
+        key("r", "app.resume", footer="Resume"),
+    ]
 
     class Opened(Message):
         def __init__(self, name: str) -> None:
@@ -63,6 +67,7 @@ class JobsScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._top.show(say("unitledger", TITLE))
+        self._list.border_subtitle = "Enter opens"
         self.set_interval(_POLL_S, self.poll)
 
     def on_screen_resume(self) -> None:
@@ -96,9 +101,6 @@ class JobsScreen(Screen[None]):
         self._detail.show(lambda _: _detail(job) if job else [], job and job.name)
 
     def on_lines_chosen(self) -> None:
-        self.action_open()
-
-    def action_open(self) -> None:
         if self.selected:
             self.post_message(self.Opened(self.selected.name))
 

@@ -11,6 +11,7 @@ from unitledger.tui.session import View
 
 R = TypeVar("R")
 
+WIDE = 120  # columns, from which a pane's parts stand side by side
 _PATIENCE_S = 0.2
 
 

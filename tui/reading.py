@@ -22,8 +22,8 @@ _GIVE_WAY_S = 0.1
 class Connection:
     """Reads on one connection wait for each other, so whatever is slow or urgent gets its own."""
 
-    def __init__(self, location: str, gives_way_to: "Connection | None" = None) -> None:
-        self._ledger, self._gives_way_to = Ledger(location), gives_way_to
+    def __init__(self, ledger: Ledger, gives_way_to: "Connection | None" = None, *, shared: bool = False) -> None:
+        self._ledger, self._gives_way_to, self._shared = ledger, gives_way_to, shared
         self._threads = ThreadPoolExecutor(_MOST_THREADS)
         self._closed, self._busy, self._idle = False, 0, asyncio.Event()
 
@@ -53,7 +53,8 @@ class Connection:
     def close(self) -> None:
         """A read that is under way fails at its next page."""
         self._closed = True
-        self._ledger.close()
+        if not self._shared:
+            self._ledger.close()
 
 
 class Loader(Generic[R]):

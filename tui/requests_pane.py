@@ -15,7 +15,7 @@ from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
 from unitledger.tui.pane import Pane
 from unitledger.tui.session import View
-from unitledger.tui.words import fit, line, quote, say
+from unitledger.tui.words import fit_id, line, quote, say
 
 _MOST = 1000  # listed at once: more come up as these are answered
 _ITEM_WIDTH = 24
@@ -61,7 +61,7 @@ class RequestsPane(Pane[list[OpenRequest]]):
 
     def _line(self, index: int) -> Content:
         request = self._requests[index]
-        return quote(" ") + line(fit(say(request.item or "the whole job"), _ITEM_WIDTH), say(request.question))
+        return quote(" ") + line(fit_id(request.item or "the whole job", _ITEM_WIDTH), say(request.question))
 
     async def action_approve(self) -> None:
         await self._answer(self._selected, approved=True)

@@ -10,7 +10,7 @@ from unitledger.events.settings import Settings
 from unitledger.runtime.api import Job
 from unitledger.runtime.views.paging import Context
 from unitledger.runtime.views.rounds import RoundSummary
-from unitledger.runtime.views.text import count, usd
+from unitledger.runtime.views.text import count
 from unitledger.runtime.views.timeline import Moment
 from unitledger.tui.lines import Page
 from unitledger.tui.pane import Pane
@@ -29,6 +29,7 @@ from unitledger.tui.words import (
     halt_text,
     line,
     quote,
+    rounded_usd,
     say,
     spaced,
 )
@@ -107,7 +108,7 @@ def _plots(rounds: list[RoundSummary], width: int) -> Iterator[Content]:
                 GOOD,
                 f"{summary.supply:.0%}" if summary.supply is not None else "none" if summary.merged else "…",
             ),
-            (summary.cost_usd / most_spent, NOTE, usd(summary.cost_usd)),
+            (summary.cost_usd / most_spent, NOTE, rounded_usd(summary.cost_usd)),
         ]
         bars = (bar(share, length, style) + fit(quote(f" {text}"), _FIGURE + 1) for share, style, text in plots)
         yield Content().join([quote(f"round {summary.round:<3}{summary.items:>{_LEAD - 11},}  "), *bars])

@@ -1,9 +1,12 @@
 """What the screens share: the connections to the log, and which job, moment and cell are being looked at."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from unitledger.events.settings import Settings
+from unitledger.events.store.scratch import Scratch
+from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.status import Status
 from unitledger.runtime.views.timeline import Moment, Step
 from unitledger.tui.reading import Connection
@@ -13,10 +16,16 @@ CONTROLS = frozenset({"halt", "halt_all", "drain", "resume", "override", "approv
 
 
 class Session:
-    def __init__(self, location: str, *, read_only: bool) -> None:
-        self.location, self.read_only = location, read_only
-        self.quick = Connection(location)
-        self.slow = Connection(location, gives_way_to=self.quick)  # for passes over a whole job
+    def __init__(self, ledger: Ledger, *, read_only: bool) -> None:
+        is_bundle = Path(ledger.location).is_file() and isinstance(ledger.store.database, Scratch)
+        self._bundle = ledger if is_bundle else None
+        self.location, self.read_only = ledger.location, read_only or is_bundle
+        self.quick = self.connect()
+        self.slow = self.connect(gives_way_to=self.quick)  # for passes over a whole job
+
+    def connect(self, gives_way_to: Connection | None = None) -> Connection:
+        """A bundle is read whole each time that it is opened, so all share the one that is open."""
+        return Connection(self._bundle or Ledger(self.location), gives_way_to, shared=self._bundle is not None)
 
     def offers(self, action: str, *, past: bool = False) -> bool:
         """Only a halt is offered in the past: anything else would act on what the screen does not show."""
@@ -39,6 +48,7 @@ class View:
     session: Session
     status: Status  # always the present's
     settings: Settings
+    partial: bool  # it came from a bundle that withholds some of it
     at: int | None = None  # a position in the past
     step: Step | None = None  # the event there
     moment: Moment | None = None  # None while the log is being folded up to it

@@ -88,4 +88,8 @@ def present_line(view: View) -> Content:
     """What is true now, whichever time is shown."""
     if view.past:
         return line(say("now", FAINT), state_text(view.status.state), gap=" ")
-    return line(waiting_text(view.status), say("read-only" * view.session.read_only, FAINT))
+    return line(
+        waiting_text(view.status),
+        say("partial" * view.partial, DOUBT),
+        say("read-only" * view.session.read_only, FAINT),
+    )

@@ -19,7 +19,7 @@ from unitledger.tui.explaining import Explained, Explainer, summary
 from unitledger.tui.grid import Grid
 from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
-from unitledger.tui.pane import Pane
+from unitledger.tui.pane import WIDE, Pane
 from unitledger.tui.reading import Loader, Reading
 from unitledger.tui.session import Place, View
 from unitledger.tui.words import DOUBT, line, say
@@ -38,7 +38,7 @@ class _Window(NamedTuple):
 
 class TablePane(Pane[_Window]):
     TITLE = "Table"
-    HELP = "✓ admitted   ? contested   ✎ overridden   · empty, with its reason   » changed by this step"
+    HELP = "✓ admitted   ? contested   ✎ overridden   · empty, with its reason\n» changed by this step of the replay"
     BINDINGS = [
         key("slash", "search", "Search the items' ids and values", footer="Search"),
         key("f", "filter", "Filter the items, such as to those that need review", footer="Filter"),
@@ -62,6 +62,11 @@ class TablePane(Pane[_Window]):
     def compose(self) -> ComposeResult:
         yield self._grid
         yield self._summary
+
+    def on_resize(self) -> None:
+        """A short table leaves its room to the provenance below it."""
+        stacked = self.screen.size.width < WIDE
+        self._grid.styles.max_height = max(self.view.status.items, 2) + 3 if stacked else None
 
     def reading(self) -> Callable[[Job], _Window]:
         grid, search, position, past = self._grid, self._search, self.view.position, self.view.past

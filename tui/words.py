@@ -54,6 +54,15 @@ def fit(content: Content, width: int) -> Content:
     return content.truncate(max(width, 1), ellipsis=True, pad=True)
 
 
+def fit_id(id: str, width: int) -> Content:
+    """Shortened in the middle, as long ids often differ only at their ends."""
+    whole = say(id)
+    if whole.cell_length <= width:
+        return fit(whole, width)
+    end = Content(whole.plain[::-1]).truncate(width * 2 // 3).plain[::-1].lstrip()
+    return fit(whole, width - Content(end).cell_length) + end
+
+
 def spaced(name: str) -> str:
     return name.replace("_", " ")
 
@@ -73,9 +82,13 @@ def state_text(state: State) -> Content:
     return say(f"{mark} {state}", f"bold {style}")
 
 
+def rounded_usd(amount: float) -> str:
+    return usd(round(amount, 4) or amount)
+
+
 def spend_text(figures: Status | Moment) -> str:
     budget = figures.limits.cost
-    return usd(round(figures.cost_usd, 4) or figures.cost_usd) + ("" if budget is None else f" of {usd(budget)}")
+    return rounded_usd(figures.cost_usd) + ("" if budget is None else f" of {usd(budget)}")
 
 
 def waiting_text(status: Status) -> Content:

@@ -43,6 +43,6 @@ class Operator:
 
 @asynccontextmanager
 async def operating(ledger, name=None, *, size=(80, 24), read_only=False):
-    async with LedgerApp(ledger.location, name, read_only=read_only).run_test(size=size) as pilot:
+    async with LedgerApp(ledger, name, read_only=read_only).run_test(size=size) as pilot:
         await settle(pilot)
         yield Operator(pilot)

@@ -35,8 +35,7 @@ async def test_h_and_enter_halt_from_any_screen_with_the_reason_typed(ledger, tm
     async with running(ledger, tables, "live") as live, operating(ledger, "live") as user:
         await user.press("3")
         await user.sees("● running", "● 2")
-        await user.press("?")
-        await user.press("h", ["the wrong prompt"], "enter")
+        await user.press("?", "h", ["the wrong prompt"], "enter")
         await user.press("escape")
         await user.sees("■ halted", "The runner has stopped.")
         assert [(halt.reason, halt.drain) for halt in bodies(live, "job.halted")] == [("the wrong prompt", False)]
@@ -85,8 +84,7 @@ async def test_a_refused_override_keeps_what_was_typed(ledger, contracts):
         await user.press("o")
         await user.press(['Elm; "Fir; Sons"'], "enter")
         await user.sees("an override needs a reason")
-        await user.press("tab")
-        await user.press(["checked"], "enter")
+        await user.press("tab", ["checked"], "enter")
         await user.sees("✎ Elm")
     assert contracts.row("north")["party"].values == ["Elm", "Fir; Sons"]
 
@@ -114,4 +112,7 @@ async def test_read_only_offers_nothing_that_writes(ledger, tmp_path):
         offered = " ".join([user.text, *commands])
         assert "Verify the hash chain" in " ".join(commands)
         assert not [word for word in ("Halt ", "Drain", "Resume", "Override", "Approve", "Deny") if word in offered]
+        await user.press("escape", "escape", "escape")
+        await user.sees("1 job", "? Keys")
+        assert not [word for word in ("Halt ", "Drain", "Resume") if word in user.text]
     assert halted.status().position == before

@@ -2,6 +2,9 @@
 
 import pytest
 
+from unitledger import Ledger
+from unitledger.runtime.audit.erasure import erase_item
+
 from helpers.jobs import job, questions, tamper
 from helpers.screens import operating
 
@@ -18,8 +21,9 @@ async def test_a_job_opens_from_the_list_and_a_cell_leads_to_its_prompt_and_repl
         await user.sees("Passage", "Prompt", "Raw reply", '"law":["Oregon"]')
 
 
-async def test_search_filter_and_events_narrow_what_is_listed(ledger, contracts):
-    async with operating(ledger, "contracts") as user:
+async def test_search_filter_and_events_narrow_what_is_listed(any_ledger, tmp_path):
+    await any_ledger.arun(job(tmp_path), name="contracts")
+    async with operating(any_ledger, "contracts") as user:
         await user.press("/", ["CEDAR"], "enter")
         await user.sees('1 item · "CEDAR"', "▸south")
         assert "north" not in user.text
@@ -94,3 +98,27 @@ def test_the_command_refuses_a_wrong_name_and_a_pipe(cli, contracts):
     assert (wrong.status, piped.status) == (2, 2)
     assert "Did you mean 'contracts'?" in wrong.err
     assert "needs a terminal" in piped.err
+
+
+async def test_an_item_that_is_erased_leaves_the_screen_even_in_the_past(ledger, contracts):
+    async with operating(ledger, "contracts") as user:
+        await user.press(",", "2")
+        await user.sees("PAST", "Alder Ltd")
+        erase_item(contracts, "north")
+        await user.sees("has no item 'north'")
+        await user.press("1")
+        await user.sees("1 item", "▸south")
+        assert "Alder" not in user.text
+        await user.press("4", "/", ["item.opened"], "enter")
+        await user.sees("(erased or withheld)")
+
+
+async def test_a_partial_bundle_opens_read_only_and_says_that_it_is_partial(cli, contracts, tmp_path):
+    assert cli("export", "contracts", "--item", "south", "--out", "south.jsonl").status == 0
+    with Ledger(tmp_path / "south.jsonl") as bundle:
+        async with operating(bundle, "contracts") as user:
+            await user.sees("partial  read-only", "1 item", "Cedar Inc")
+            await user.press("h", "v")
+            await user.sees("✓ Verified", "Not checked: those of 1 erased or withheld item")
+            await user.press("escape", "3")
+            await user.sees("round 2")

@@ -32,4 +32,4 @@ def test_screen(snap_compare, ledger, tmp_path, keys, size, theme):
         await settle(pilot)
         await Operator(pilot).press(*keys)
 
-    assert snap_compare(LedgerApp(ledger.location, "contracts"), terminal_size=size, run_before=prepare)
+    assert snap_compare(LedgerApp(ledger, "contracts"), terminal_size=size, run_before=prepare)
