@@ -38,6 +38,9 @@ if TYPE_CHECKING:
     from unitledger.runtime.jobfile.loading import load_job as load_job
     from unitledger.runtime.models.base import CallError as CallError
     from unitledger.runtime.models.base import Request as Request
+    from unitledger.runtime.mqtt.bridge import run_bridge as run_bridge
+    from unitledger.runtime.mqtt.sending import send_command as send_command
+    from unitledger.runtime.mqtt.watching import watch_jobs as watch_jobs
     from unitledger.runtime.report.page import write_report as write_report
     from unitledger.runtime.report.workbook import write_workbook as write_workbook
     from unitledger.runtime.views.provenance import Explanation as Explanation
@@ -82,16 +85,19 @@ _HOMES = {
     "merge_file": "runtime.drop_in.logged",
     "open_bundle": "runtime.audit.bundles",
     "read_gold": "runtime.evaluation.gold",
+    "run_bridge": "runtime.mqtt.bridge",
     "save_calibration": "runtime.evaluation.calibration",
     "seal_job": "runtime.audit.seals",
+    "send_command": "runtime.mqtt.sending",
     "verify_seals": "runtime.audit.seals",
+    "watch_jobs": "runtime.mqtt.watching",
     "write_report": "runtime.report.page",
     "write_workbook": "runtime.report.workbook",
 }
 __all__ = ["InputError", "JobBusyError", "LogError", "UnitledgerError"]
 
 if not TYPE_CHECKING:
-    __all__.extend(_HOMES)
+    __all__.extend(name for name, home in _HOMES.items() if ".mqtt." not in home)  # those need an extra
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
