@@ -31,7 +31,7 @@ class Model(Section, frozen=True, kw_only=True):
     function: str = ""  # "module:name" or "file.py:name"
     replies: str = ""  # a JSONL file of recorded replies
 
-    max_tokens: Positive = 2048
+    max_tokens: Annotated[int, Meta(ge=1, le=10**9)] = 2048
     temperature: float | None = None
     structured: bool = True  # send a JSON schema where the endpoint takes one
     extra: dict[str, Any] = {}  # more fields for the request's body

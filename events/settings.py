@@ -20,7 +20,7 @@ Duty = Literal[
 class Input(Section, frozen=True, kw_only=True):
     path: str
     corpus: str = ""
-    passage_words: Annotated[int, Meta(ge=10)] = 140
+    passage_words: Annotated[int, Meta(ge=10, le=10**7)] = 140
 
 
 class Role(Section, frozen=True, kw_only=True):

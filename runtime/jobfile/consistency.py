@@ -3,6 +3,7 @@
 from unitledger.errors import did_you_mean
 from unitledger.events.prompt import PLACEHOLDER
 from unitledger.events.settings import Role, Settings
+from unitledger.events.store.bundle_reader import MOST_WORKERS
 from unitledger.operators.constraints import Constraint
 from unitledger.operators.slots import Slot
 from unitledger.operators.spelling import LOOSEST
@@ -105,6 +106,8 @@ def _check_merge(settings: Settings) -> None:
 def _check_role(settings: Settings, name: str, role: Role, key: str) -> None:
     if role.units not in UNIT_MAPS and ":" not in role.units:
         raise mistake(f"{key}.units", f"{role.units!r} is not known. {did_you_mean(role.units, UNIT_MAPS)}")
+    if (role.count or 1) > MOST_WORKERS:
+        raise mistake(f"{key}.count", f"a role has at most {MOST_WORKERS:,} workers")
     if role.from_round > min(settings.run.rounds, role.to_round or role.from_round):
         raise mistake(f"{key}.from_round", "the role would never work. Raise run.rounds or to_round")
     for tool in set(role.tools) - settings.tools.keys():

@@ -1,5 +1,6 @@
 """Reading a job file, or the same tables from Python."""
 
+import math
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from unitledger.operators.calibration import Calibration
 from unitledger.operators.constraints import Constraint
 from unitledger.operators.rules import Rules
 from unitledger.operators.slots import Slot
+from unitledger.runtime.inputs.records import MAX_NESTING
 from unitledger.runtime.inputs.text import FormatError, read_text
 from unitledger.runtime.jobfile.consistency import check_settings
 from unitledger.runtime.jobfile.models import resolve_models
@@ -51,11 +53,11 @@ def load_job(source: JobSource, changes: Changes | None = None) -> JobFile:
     else:
         path = Path(source).absolute()
         given = _read_toml(Path(source))
-        given["folder"] = str((path.parent / str(given.get("folder", ""))).resolve())
+        given["folder"] = str((path.parent / _folder(given)).resolve())
         name = path.parent.resolve().name if path.stem == "job" else path.stem
     given = _plain(given, "", functions)
     for key, value in (changes or {}).items():
-        _change(given, key, _plain(value, key, functions))
+        _change(given, key, _plain(value, key, functions, depth=key.count(".") + 1))
     try:
         return JobFile(_resolve(given), name or "job", functions)
     except InputError as error:
@@ -71,7 +73,7 @@ def parse_change(text: str) -> tuple[str, Any]:
         raise InputError(f"{text!r} should be KEY=VALUE, such as limits.cost=5")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return key.strip(), value
 
 
@@ -97,21 +99,32 @@ def _read_toml(path: Path) -> Table:
         return tomllib.loads(read_text(path))
     except FormatError as error:
         raise InputError(f"{path} {error}") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         hint = "Text goes in straight quotes, and a Windows path in 'single' ones"
         raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
 
 
-def _plain(value: Any, key: str, functions: dict[str, Function]) -> Any:
+def _folder(given: Table) -> str:
+    if not isinstance(folder := given.get("folder", ""), str) or "\0" in folder:
+        raise mistake("folder", "expected a path in quotes")
+    return folder
+
+
+def _plain(value: Any, key: str, functions: dict[str, Function], depth: int = 0) -> Any:
     """A copy of plain data, in which each function is replaced by a name for it."""
+    if depth > MAX_NESTING:
+        raise mistake(key[:100], f"it nests more than {MAX_NESTING} levels deep")
     if isinstance(value, Mapping):
-        return {str(name): _plain(part, f"{key}.{name}".lstrip("."), functions) for name, part in value.items()}
+        return {str(n): _plain(part, f"{key}.{n}".lstrip("."), functions, depth + 1) for n, part in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(part, f"{key}.{index}", functions) for index, part in enumerate(value)]
+        return [_plain(part, f"{key}.{index}", functions, depth + 1) for index, part in enumerate(value)]
     if callable(value):
         name = f"{GIVEN}{getattr(value, '__qualname__', type(value).__qualname__)}@{key}"
         functions[name] = value
         return name
+    # JSON has no inf or nan, so the log could not hold the job. TOML's whole numbers have 64 bits.
+    if isinstance(value, int | float) and not abs(value) < (2**63 if isinstance(value, int) else math.inf):
+        raise mistake(key, "expected a finite number, and a whole one under 2**63")
     return value if isinstance(value, str | int | float | None) else str(value)  # paths and dates
 
 
@@ -142,13 +155,13 @@ def _resolve(given: Table) -> Settings:
         "items_in_flight": min(2 * sum(model.concurrency for model in models.values()), 2048),
     }
     run = convert(run_defaults | table(given.get("run", {}), "run"), Run, "run")
-    merge = _merge(table(given.get("merge", {}), "merge"), Path(given["folder"]))
+    merge = _merge(table(given.get("merge", {}), "merge"), Path(_folder(given)))
     roles, graph = resolve_roles(
         tables(given.get("roles", {}), "roles"), own_graph, run.topology, merge.checker, models
     )
     constraints = listed_tables(given.get("constraints", []), "constraints")
     settings = Settings(
-        folder=given["folder"],
+        folder=_folder(given),
         input=source,
         slots=slots,
         models=models,

@@ -65,6 +65,8 @@ def convert(value: Any, kind: type[S], key: str) -> S:
             raise mistake(f"{key}.{field.name}", f"{choice!r} is not known. {did_you_mean(str(choice), options)}")
     try:
         return msgspec.convert(given, kind)
+    except UnicodeError:
+        raise mistake(key, "a value holds bytes that are not text") from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$")
         problem = re.sub(r"`(\w+)(?: \| null)?`", lambda name: _TYPE_NAMES.get(name[1], name[1]), problem)

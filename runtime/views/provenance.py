@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from unitledger.errors import LogError
 from unitledger.events.evidence import Span
 from unitledger.events.facts import CallFailed, CallReused
 from unitledger.events.item import Item, Work
@@ -93,14 +94,18 @@ class Explanation(Struct, frozen=True):
 
 def explain(item: Item, slot: str, halt: JobHalted | None = None) -> Explanation:
     row, opened = row_of(item, halt), item.opened
-    contenders = sorted(_contenders(item, slot), key=lambda contender: not contender.admitted)
+    try:
+        contenders = sorted(_contenders(item, slot), key=lambda contender: not contender.admitted)
+        calls = {work.task.number: exchange(item, work) for work in item.work if slot in work.task.slots and work.calls}
+    except LookupError as error:  # a bundle's events may cite passages, texts or proposals that it lacks
+        raise LogError(f"the events of {opened.id!r} do not fit together: no runner wrote them") from error
     return Explanation(
         opened.id,
         slot,
         substitute(item.settings.slots[slot].ask, field_texts(opened.id, opened.fields)),
         row[slot],
         tuple(contenders),
-        {work.task.number: exchange(item, work) for work in item.work if slot in work.task.slots and work.calls},
+        calls,
         tuple(mail for mail in item.inbox if isinstance(mail, CellOverridden) and mail.slot == slot),
         row.stop,
     )
