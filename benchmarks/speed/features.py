@@ -42,7 +42,7 @@ COMMANDS = {
     "report": "report a",
     "eval": "eval a --gold gold.jsonl",
     "erase": f"erase a {ITEM} --yes",
-    "merge": "merge replies.jsonl --name merged",
+    "merge": "merge replies.jsonl --job job.toml --name merged",
     "resume": "resume halted --set limits.calls=1000000000",
 }
 
@@ -95,10 +95,11 @@ def _use(ledger: unitledger.Ledger, path: Path, timed: Callable[[str, Callable[[
 
 
 def _replies(job: unitledger.Job) -> Iterator[dict[str, object]]:
+    ids = {entry.item: entry.body.id for entry in job.events(kinds=["item.opened"])}
     seen: Counter[object] = Counter()
     for entry in job.events(kinds=["call.returned"]):
         seen[entry.item] += 1
-        yield {"item": entry.item, "worker": f"worker-{seen[entry.item]}", "text": entry.body.reply.text}
+        yield {"item": ids[entry.item], "worker": f"worker-{seen[entry.item]}", "text": entry.body.reply.text}
 
 
 def measure(options: Options, server: str, shape: str, size: int) -> Times:
