@@ -39,7 +39,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log")
     parser.add_argument("name")
-    parser.add_argument("--size", type=int, nargs=2, default=(100, 26), metavar=("COLUMNS", "LINES"))
+    parser.add_argument("--size", type=int, nargs=2, default=(100, 23), metavar=("COLUMNS", "LINES"))
     parser.add_argument("--out", type=Path, default=Path(__file__).with_name("tui.svg"))
     arguments = parser.parse_args()
     svg = asyncio.run(picture(arguments.log, arguments.name, tuple(arguments.size)))

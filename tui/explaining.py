@@ -122,7 +122,7 @@ def contender_line(contender: Contender) -> Content:
 
 
 def source_line(source: Source, why: Explanation) -> Content:
-    vote = f"no vote, as {source.note}" if source.note else f"vote {source.vote:g}"
+    vote = f"no vote: {source.note}" if source.note else f"vote {source.vote:g}"
     model = why.calls[source.task].model
     return line(say(source.worker), say(f"{model}, round {source.round}, {vote}", FAINT))
 
