@@ -129,7 +129,9 @@ class InFlight(NamedTuple):
 
 def calls_in_flight(log: JobLog) -> Iterator[InFlight]:
     """Calls with no outcome yet. If their runner is dead, they are lost."""
-    for number in log.items.in_states(UNFINISHED):
+    unfound = log.tally().calls_in_flight
+    # Items that wait for a person come last: they can be many, and seldom have a call.
+    for number in (number for state in UNFINISHED for number in log.items.in_states([state])):
         calls: dict[int, InFlight] = {}
         for record in log.records(item=number, kinds=("call.dispatched", *OUTCOMES)):
             match record.event():
@@ -138,3 +140,5 @@ def calls_in_flight(log: JobLog) -> Iterator[InFlight]:
                 case CallEnded() as ending:
                     del calls[ending.task]
         yield from calls.values()
+        if (unfound := unfound - len(calls)) <= 0:
+            return
