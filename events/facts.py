@@ -25,6 +25,12 @@ class ItemOpened(Fact, frozen=True, kw_only=True):
     documents: tuple[Document, ...] = ()
     ranking: dict[str, tuple[PassageId, ...]] = {}  # for each slot, the relevant passages, best first
     unreadable: str = ""
+    variant: int = 0  # in a search, the settings under which it runs
+
+    @property
+    def name(self) -> str:
+        """What tells it from the job's other items."""
+        return f"{self.id}@{self.variant}" if self.variant else self.id
 
 
 @event("item.claimed")

@@ -75,7 +75,7 @@ class Work:
 
 class Item:
     def __init__(self, header: Header, opened: ItemOpened) -> None:
-        self.header = header
+        self.header = header = header.variant(opened.variant) if opened.variant else header
         self.settings = settings = header.settings
         self.opened = opened
         self.documents = list(opened.documents)  # then the results of tools

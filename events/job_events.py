@@ -7,6 +7,7 @@ from msgspec import Struct
 from unitledger.events.codec import Event, event
 from unitledger.events.evidence import Document
 from unitledger.events.model_settings import Model
+from unitledger.events.search_settings import Plan
 from unitledger.events.settings import Limits, Settings
 
 JOB = 0  # the item number of these events
@@ -34,6 +35,7 @@ class JobStarted(Struct, Event, frozen=True, kw_only=True):
     corpus: tuple[int, ...]  # how many passages each shared document has
     release: str  # of unitledger
     parent: Parent | None = None
+    search: Plan | None = None  # if the job is a search over its own settings
 
 
 @event("document.shared")

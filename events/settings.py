@@ -27,6 +27,7 @@ class Role(Section, frozen=True, kw_only=True):
     model: str
     prompt: str
     description: str = ""  # for a selector
+    chosen_by: str = ""  # the search that chose its model
     duty: Duty = "propose"
     units: str = "auto"  # a unit map's name, or a user's function
 

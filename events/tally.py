@@ -89,7 +89,8 @@ class Tally(Struct):
             self.running_us += self.time_us - self.runner_seen_us if self.runner else 0
             self.runner_seen_us = self.time_us
         self.counts[record.kind] = self.counts.get(record.kind, 0) + 1
-        self.last_item = max(self.last_item, record.item)
+        if record.item > self.last_item:
+            self.last_item, self.items = record.item, max(self.items, self.count("item.opened"))  # a search adds some
         self.input_tokens += record.input_tokens
         self.output_tokens += record.output_tokens
         self.cost_nano_usd += record.cost_nano_usd

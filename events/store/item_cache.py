@@ -30,7 +30,7 @@ class ItemCache:
     def note(self, item: int, event: Event | None) -> None:
         match event:
             case ItemOpened():
-                row = [self._job, item, _key(event.id)]
+                row = [self._job, item, _key(event.name)]
                 self._execute("INSERT INTO item_cache VALUES (?, ?, ?, 'open', 0)", row)
             case ItemStopped():
                 self._set(item, "state = ?", "review" if event.review else "settled")

@@ -63,7 +63,7 @@ class JobLog:
         shared = self.database.execute(
             "SELECT item FROM salts WHERE job = ? AND item < 0 ORDER BY item DESC", [self.id]
         )
-        own = self.records(item=JOB, until=at, kinds=("job.started", "job.amended"))
+        own = self.records(item=JOB, until=at, kinds=("job.started", "job.amended", "variant.defined"))
         corpus = (record for (number,) in shared for record in self.records(item=number))
         return Header.of((record.item, record.event()) for record in chain(own, corpus))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Protocol
 
 import anyio
 
@@ -17,7 +18,18 @@ from unitledger.runtime.opening import Opener
 _ENTRIES_AT_ONCE = 32
 
 
+class Source(Protocol):
+    """Where a runner's items come from: the input files, or a search."""
+
+    waits: bool  # it has nothing to open until all items have stopped
+    ended: bool
+
+    async def open_next(self) -> ItemOpened | None: ...
+
+
 class Intake:
+    waits = ended = False
+
     def __init__(self, log: JobLog, header: Header, opener: Opener, *, resumed: bool) -> None:
         self._log, self._header, self._opener = log, header, opener
         self._unopened = self._scan(resumed=resumed)
@@ -28,6 +40,7 @@ class Intake:
             batch = islice(self._unopened, _ENTRIES_AT_ONCE)
             self._entries = (await anyio.to_thread.run_sync(list, batch, abandon_on_cancel=True))[::-1]
         if not self._entries:
+            self.ended = True
             return None
         entry = self._entries.pop()
         if entry.has_documents or self._header.passages:

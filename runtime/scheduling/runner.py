@@ -15,7 +15,7 @@ from unitledger.events.tally import Tally
 from unitledger.runtime.control import whoami
 from unitledger.runtime.opening import Opener
 from unitledger.runtime.scheduling.clearance import RUNNER
-from unitledger.runtime.scheduling.intake import Intake
+from unitledger.runtime.scheduling.intake import Intake, Source
 from unitledger.runtime.scheduling.journal import Journal
 from unitledger.runtime.scheduling.workforce import Placement, Shift, Workforce, here
 from unitledger.runtime.scheduling.writer import Writer
@@ -34,14 +34,17 @@ class Runner:
         reused: Sequence[JobLog],
         on_progress: Callable[[Tally], None] | None,
         placement: Placement = here,
+        source: Callable[[Shift], Source] | None = None,
     ) -> None:
         self.journal = Journal(Writer(log, tally, header.settings.gates), self._hear)
         self._shift = Shift(log, header, self.journal, code, Opener(header), reused)
         self._on_progress, self._placement = on_progress, placement
         self._workforce: Workforce | None = None
-        self._intake = None
+        self._intake: Source | None = None
         if not tally.input_ended:
-            self._intake = Intake(log, header, self._shift.opener, resumed=tally.last_item > 0)
+            self._intake = (
+                source(self._shift) if source else Intake(log, header, self._shift.opener, resumed=tally.last_item > 0)
+            )
         self._last_item = tally.last_item
         self._work = anyio.CancelScope()
         self._changed = anyio.Event()
@@ -98,12 +101,12 @@ class Runner:
             if has_room and (number := next((n for n in self._due if n not in self._active), None)):
                 del self._due[number]
                 start(number, None)
-            elif has_room and self._intake:
+            elif has_room and self._intake and not (self._intake.waits and (self._active or self._waiting)):
                 if opened := await self._intake.open_next():
                     self._last_item += 1
                     self.journal.record(self._last_item, opened)
                     start(self._last_item, Item(header, opened))
-                else:
+                elif self._intake.ended:
                     self._intake = None
                     self.journal.record(JOB, InputEnded())
             elif self._active or self._waiting:

@@ -15,7 +15,7 @@ from unitledger.events.store.job_log import JobLog
 from unitledger.runtime.opening import Opener
 from unitledger.runtime.scheduling.item_run import ItemRun
 from unitledger.runtime.scheduling.journal import Journal
-from unitledger.runtime.scheduling.recall import Sources
+from unitledger.runtime.scheduling.recall import Recall, Sources
 from unitledger.runtime.scheduling.services import Services, open_services
 from unitledger.runtime.user_code import UserCode
 
@@ -55,13 +55,16 @@ class LocalWorkforce:
 
     async def drive(self, number: int, item: Item | None) -> bool:
         shift, item = self._shift, item or await self._shift.load(number)
-        recall = await anyio.to_thread.run_sync(self._sources.recall, item) if self._sources else None
-        self._runs[number] = ItemRun(self._services, shift.journal, shift.log, number, item, recall)
+        services, recall = await self._equip(item)
+        self._runs[number] = ItemRun(services, shift.journal, shift.log, number, item, recall)
         try:
             await self._runs[number].run()
         finally:
             del self._runs[number]
         return item.stop is not None
+
+    async def _equip(self, item: Item) -> tuple[Services, Recall | None]:
+        return self._services, await anyio.to_thread.run_sync(self._sources.recall, item) if self._sources else None
 
     def notify_mail(self, number: int) -> None:
         if run := self._runs.get(number):

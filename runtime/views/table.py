@@ -104,7 +104,7 @@ def row_of(item: Item, halt: JobHalted | None = None) -> Row:
     said = overrides(item.inbox)
     cells = {slot: _cell(item, slot, said.get(slot), halt) for slot in item.settings.slots}
     failed = sum(work.failure is not None and not work.retried for work in item.work)
-    return Row(item.opened.id, cells, item.round, item.stop.reason if item.stop else None, failed)
+    return Row(item.opened.name, cells, item.round, item.stop.reason if item.stop else None, failed)
 
 
 def cell_values(item: Item, slot: str) -> list[Value]:
