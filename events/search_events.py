@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from unitledger.events.codec import Event, event
 from unitledger.events.search_settings import Design
 from unitledger.events.settings import Role, Run, Settings, Step
-from unitledger.operators.matching import Target
 from unitledger.operators.rules import Rules
 from unitledger.operators.search.marks import Mark
 from unitledger.operators.search.score import Feedback
+from unitledger.operators.targets import Target
 
 OPTIMIZER, JUDGE = -1, -2  # their variants. A candidate's variant is its number, and 0 is the job as given
 

@@ -2,21 +2,11 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
-
 from unitledger.operators.folding import fold
 from unitledger.operators.pool import Value
 from unitledger.operators.slots import Json, Slot
+from unitledger.operators.targets import Target
 from unitledger.operators.values import magnitude
-
-
-class Target(Struct, frozen=True):
-    """One right value, in each of its accepted spellings."""
-
-    keys: frozenset[str] = frozenset()
-    sizes: tuple[float, ...] = ()  # in a slot with a tolerance
-    entity: str = ""  # normalized, in a keyed slot
-    call: Json = None  # a call that lists the accepted values of each argument
 
 
 def matches(slot: Slot, value: Value, target: Target) -> bool:
@@ -30,9 +20,22 @@ def matches(slot: Slot, value: Value, target: Target) -> bool:
     return size is not None and any(abs(size - right) <= slot.tolerance * abs(right) for right in target.sizes)
 
 
+def fitting(slot: Slot, values: Sequence[Value], targets: Sequence[Target]) -> list[list[int]]:
+    """The targets that each value matches. Only those with a tolerance or a call are tried one by one."""
+    by_key: dict[tuple[str, str], list[int]] = {}
+    loose = []
+    for number, target in enumerate(targets):
+        if target.sizes or target.call is not None:
+            loose.append(number)
+        else:
+            for key in target.keys:
+                by_key.setdefault((target.entity, key), []).append(number)
+    return [by_key.get(value.id, []) + [n for n in loose if matches(slot, value, targets[n])] for value in values]
+
+
 def matched(slot: Slot, values: Sequence[Value], targets: Sequence[Target]) -> list[bool]:
     """Mark the values of a largest one-to-one matching. Of two that could take a target, the earlier does."""
-    fits = [[t for t, target in enumerate(targets) if matches(slot, value, target)] for value in values]
+    fits = fitting(slot, values, targets)
     holders: dict[int, int] = {}
 
     def seat(value: int, visited: set[int]) -> bool:

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from unitledger.errors import InputError, did_you_mean
-from unitledger.operators.matching import Target, matched, matches
+from unitledger.operators.matching import matched, matches
 from unitledger.operators.measures import DEFAULT_MEASURE, MEASURES, Counts, Measure, Ratio
 from unitledger.operators.pool import Value
 from unitledger.operators.slots import Json, Slot
+from unitledger.operators.targets import Target
 from unitledger.operators.values import InvalidValueError, normalize
 from unitledger.runtime.evaluation.labels import entity_key, from_cell, lists_accepted_values, targets
 from unitledger.runtime.inputs.entries import item_id

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from unitledger.operators.matching import Target
 from unitledger.operators.slots import Json, Slot
+from unitledger.operators.targets import Target
 from unitledger.operators.values import InvalidValueError, fold, magnitude, normalize
 from unitledger.runtime.inputs.records import parse_json
 

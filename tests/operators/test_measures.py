@@ -1,9 +1,10 @@
 import pytest
 
-from unitledger.operators.matching import Target, matched
+from unitledger.operators.matching import matched
 from unitledger.operators.measures import MEASURES, Counts, total
 from unitledger.operators.pool import Value
 from unitledger.operators.slots import Slot
+from unitledger.operators.targets import Target
 
 
 @pytest.mark.parametrize(
