@@ -63,6 +63,7 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("set", choices=SETS)
     parser.add_argument("--out", type=Path, required=True, metavar="TABLE.jsonl")
     parser.add_argument("--job", type=Path, help="a job file in place of the set's own")
+    parser.add_argument("--recipe", metavar="NAME", help="quality_NAME.py in place of the set's own")
     parser.add_argument("--db", help="keep the jobs in this log")
     return parser
 
@@ -72,7 +73,7 @@ def open_bench(arguments: argparse.Namespace) -> Iterator[Bench]:
     job_file = arguments.job or HERE / "jobs" / f"{arguments.set}.toml"
     try:
         with TemporaryDirectory() as scratch, unitledger.Ledger(arguments.db or Path(scratch, "log.db")) as ledger:
-            yield Bench(import_module(f"quality_{arguments.set}"), job_file, ledger, Path(scratch))
+            yield Bench(import_module(f"quality_{arguments.recipe or arguments.set}"), job_file, ledger, Path(scratch))
     except unitledger.UnitledgerError as error:
         sys.exit(f"error: {error}")
 

@@ -61,7 +61,7 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     role: str
     like: str  # the role of the job from which it takes all else
     model: str
-    prompt: int = 0  # the number of a `prompt.written`; 0 is the job's own
+    prompt: int = 0  # the number of the optimizer's item that wrote it; 0 is the job's own
     count: int | None = None
     rung: int = 0  # in an escalation, the round in which it is asked
 

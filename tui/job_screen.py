@@ -19,12 +19,13 @@ from unitledger.tui.reading import Loader, Reading
 from unitledger.tui.replay import ReplayBanner, Replayer, Travel
 from unitledger.tui.requests_pane import RequestsPane
 from unitledger.tui.rounds_pane import RoundsPane
+from unitledger.tui.search_pane import SearchPane
 from unitledger.tui.session import View
 from unitledger.tui.status_bar import Strap, figures_line, present_line, runner_line, tabs_line
 from unitledger.tui.table_pane import TablePane
 from unitledger.tui.words import BAD, BLANK, FAINT, say
 
-PANES: list[type[Pane[Any]]] = [TablePane, ProvenancePane, RoundsPane, EventsPane, RequestsPane]
+PANES: list[type[Pane[Any]]] = [TablePane, ProvenancePane, RoundsPane, EventsPane, RequestsPane, SearchPane]
 POLL_S = 0.25
 _NEAR = 20_000  # events. The last moment stays on the screen while so short a way is folded
 

@@ -1,7 +1,7 @@
 """Erasing an item or a shared document from a job and all its relatives, while their chains still verify."""
 
 import secrets
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain
 
 from msgspec import Struct
@@ -20,6 +20,7 @@ from unitledger.runtime.audit.bundles import without_body
 from unitledger.runtime.audit.lineage import ErasedIds, Lineage, document_id
 from unitledger.runtime.audit.traces import documents_sent, mentions, remarks_naming
 from unitledger.runtime.control import fingerprint, whoami
+from unitledger.runtime.search.erasing import Finder, with_derived
 from unitledger.runtime.views.table import find_item
 
 
@@ -30,9 +31,6 @@ class Loss(Struct, frozen=True):
     items: tuple[str, ...]
     documents: tuple[str, ...]
     remarks: tuple[int, ...]  # positions of job-level events whose reasons name it. They stay
-
-
-Finder = Callable[[JobLog], dict[int, str]]  # what must go from a job: ids and documents' names, by item number
 
 
 def erase_item(job: Job, id: str, *, reason: str = "", by: str | None = None, dry_run: bool = False) -> list[Loss]:
@@ -84,7 +82,7 @@ def _erase(
             raise InputError(f"--{option} is kept for good, so it must not hold what is being erased: word it anew")
     if not dry_run and (busy := [log.name for log in family if log.database.is_owned(log.uid)]):
         raise JobBusyError(f"a runner is at work on {busy[0]!r}, so nothing was erased: halt it first")
-    losses = []
+    losses, (family, find) = [], with_derived(family, find)
     for log in family:
         if dry_run:
             found = find(log)

@@ -40,6 +40,8 @@ def fork(
     log, store = job.log, job.ledger.store
     position = None if at is None else position_at(log, at)
     header = log.header(position)
+    if header.started.search:
+        raise InputError(f"{job.name!r} is a search, which cannot be forked. Search again with --reuse {job.name}")
     foreign = job_file is None and (log.imported or header.settings.reuse.foreign)
     loaded = changed_job(JobFile(header.settings), job._loaded, job_file, changes or {})
     if foreign:

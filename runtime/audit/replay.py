@@ -7,15 +7,26 @@ from msgspec import Struct
 from unitledger.events.chain import Record
 from unitledger.events.codec import Event, encode
 from unitledger.events.decisions import Decision, GateReached, ItemReopened, ItemStopped
-from unitledger.events.facts import CallDispatched, ItemOpened, ToolStarted
+from unitledger.events.facts import (
+    CallCancelled,
+    CallDispatched,
+    CallEnded,
+    CallFailed,
+    CallReturned,
+    Charge,
+    ItemOpened,
+    ToolStarted,
+)
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item
 from unitledger.events.job_events import JOB, ItemErased, JobFinished
+from unitledger.events.search_events import SearchDecision
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.supervision import Mail
 from unitledger.events.tally import UNTALLIED, Tally
-from unitledger.runtime import budget
+from unitledger.runtime.budget import charge_of, obstacle
 from unitledger.runtime.deciding.decider import decide, require_known_rules
+from unitledger.runtime.search.progress import STEPS, Progress
 
 
 class Replay(Struct, frozen=True, kw_only=True):
@@ -49,6 +60,7 @@ class _Replayer:
         self._log, self._header, self._tally = log, log.header(), Tally()
         require_known_rules(self._header.started.rules)
         self._items: dict[int, tuple[Item, deque[Decision]]] = {}  # in flight, with their coming decisions
+        self._search = Progress(self._header.started) if self._header.started.search else None
         self._unchecked: set[int] = set()
         self._unfinished: set[int] = set()
         self._events = self._decisions = 0
@@ -75,6 +87,10 @@ class _Replayer:
                 return expected
             self._tally.advance(record, event)
             self._note_progress(record, event)
+        if self._search and record.kind in STEPS:
+            expected = self._search.check(event)
+            self._decisions += isinstance(event, SearchDecision) and not expected
+            return expected
         if record.item <= JOB:
             return ""
         if event is None or record.item in self._unchecked:
@@ -94,11 +110,11 @@ class _Replayer:
     def _check_limits(self, record: Record, event: Event | None) -> str:
         """What timing settled is not decided again, but it must have kept to the rules."""
         tally = self._tally
-        if record.kind in (CallDispatched.kind, ToolStarted.kind) and tally.halt:
+        if isinstance(event, CallDispatched | ToolStarted):
+            found = obstacle(tally, event, self._header.settings.gates, record.time_us)
+            return f"no call, as {found.reason}" if found else ""
+        if record.kind in (CallDispatched.kind, ToolStarted.kind) and tally.halt:  # its body is gone
             return "no call, as the job was halted"
-        if isinstance(event, CallDispatched):
-            passed = budget.out_of_calls(tally) or budget.out_of_room(tally, event.reserved)
-            return passed and f"no call, as {passed}"
         if isinstance(event, JobFinished) and self._unfinished:
             return "every item to stop before the job finishes"
         return ""
@@ -125,8 +141,23 @@ class _Replayer:
                 del self._items[record.item]
         elif coming:
             coming.clear()
+        if isinstance(event, CallEnded) and not _is_rightly_charged(record, event, item):
+            return "a charge that follows from the call's price, usage and reservation"
         evolve(item, event)
         return ""
+
+
+def _is_rightly_charged(record: Record, ending: CallEnded, item: Item) -> bool:
+    call = item.work[ending.task].calls[-1]
+    if not (isinstance(call.made, CallDispatched) and call.in_flight):
+        return False
+    usage = ending.reply.usage if isinstance(ending, CallReturned) else getattr(ending, "usage", None)
+    may_be_free = isinstance(ending, CallFailed | CallCancelled)  # it was turned away, or never sent
+    return (
+        (ending.model, ending.released) == (call.made.model, call.made.reserved)
+        and ending.charge in {charge_of(call.made, usage, billed=billed) for billed in (True, not may_be_free)}
+        and ending.charge == Charge(record.input_tokens, record.output_tokens, record.cost_nano_usd)
+    )
 
 
 def _show(event: Event | None) -> str:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from unitledger.errors import InputError, LogError
-from unitledger.events.chain import Record
 from unitledger.events.facts import ItemOpened
+from unitledger.events.job_events import JOB
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.store.salts import withheld_items
+from unitledger.events.tally import Tally, tally_of
 from unitledger.events.verify import Verification, verify_chain
+
+_CONTROL = "limits", "halt", "finished", "epoch", "asking", "approved", "input_ended"
 
 
 def verify(log: JobLog, head: str | None = None) -> Verification:
@@ -24,21 +27,24 @@ def verify(log: JobLog, head: str | None = None) -> Verification:
         tally = log.tally()  # before the events, which a runner may be adding to
     except LogError:
         return verify_chain(log.uid, log.records(), log.salt, head=noted, withheld=withheld)
-    doubts: list[tuple[int, str]] = []
-
-    def records() -> Iterator[Record]:
-        spend = 0
-        for record in log.records():
-            yield record  # first, so that only a sound record is read here
-            spend += record.cost_nano_usd
-            opened = record.event() if record.kind == "item.opened" else None
-            if isinstance(opened, ItemOpened) and log.items.number(opened.id) != record.item:
-                doubts.append((record.position, "the item is missing from the cache: run `unitledger reindex`"))
-            if record.position == tally.position and (record.hash, spend) != (tally.head, tally.cost_nano_usd):
-                doubts.append((record.position, "the cached head or spend differs: run `unitledger reindex`"))
-
     log.forget_salts()
-    result = verify_chain(log.uid, records(), log.salt, head=noted, withheld=withheld)
-    if result.events < tally.position:
-        doubts.append((result.events + 1, f"the log once had {tally.position} events: its end was removed"))
-    return replace(result, ok=False, position=doubts[0][0], problem=doubts[0][1]) if result.ok and doubts else result
+    result = verify_chain(log.uid, log.records(), log.salt, head=noted, withheld=withheld)
+    if result.ok and (doubt := next(_doubts(log, tally, result.events), None)):
+        return replace(result, ok=False, position=doubt[0], problem=doubt[1])
+    return result
+
+
+def _doubts(log: JobLog, cached: Tally, events: int) -> Iterator[tuple[int, str]]:
+    if events < cached.position:
+        yield events + 1, f"the log once had {cached.position} events: its end was removed"
+    for record in log.records(kinds=[ItemOpened.kind], until=events):
+        if isinstance(opened := record.event(), ItemOpened) and log.items.number(opened.name) != record.item:
+            yield record.position, "the item is missing from the cache: run `unitledger reindex`"
+    folded = tally_of(log.records(item=JOB, until=cached.position))
+    heads = [record.hash for record in log.records(after=cached.position - 1, until=cached.position)]
+    if (
+        any(getattr(cached, name) != getattr(folded, name) for name in _CONTROL)
+        or (cached.calls, cached.input_tokens, cached.output_tokens, cached.cost_nano_usd) != log.spend(cached.position)
+        or [cached.head] != heads
+    ):
+        yield cached.position, "the cached state or spend differs from the events: run `unitledger reindex`"

@@ -23,6 +23,14 @@ class Bar(NamedTuple):
     title: str
 
 
+class Dot(NamedTuple):
+    x: float
+    y: float
+    radius: float
+    hollow: bool
+    title: str
+
+
 class Plot(NamedTuple):
     title: str
     summary: str  # for those who cannot see it
@@ -30,6 +38,7 @@ class Plot(NamedTuple):
     y_ticks: list[Tick]
     bars: Sequence[Bar] = ()
     points: Sequence[tuple[float, float]] = ()
+    dots: Sequence[Dot] = ()
 
 
 def bar_plot(title: str, names: Sequence[str], values: Sequence[float], label: Label) -> Plot:

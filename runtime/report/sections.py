@@ -14,6 +14,7 @@ from unitledger.events.tally import MAIL, NANO, OUTCOMES
 from unitledger.runtime.api import Job
 from unitledger.runtime.report.plots import Plot, bar_plot, line_plot
 from unitledger.runtime.report.rendering import Section, render
+from unitledger.runtime.report.search import search
 from unitledger.runtime.views.rounds import rounds_of
 from unitledger.runtime.views.status import as_time
 from unitledger.runtime.views.text import count, duration, usd
@@ -100,4 +101,4 @@ def settings(job: Job, at: int) -> Section:
 
 
 # One that does not apply to a job returns None.
-SECTIONS: list[Callable[[Job, int], Section | None]] = [rounds_and_spend, human_actions, settings]
+SECTIONS: list[Callable[[Job, int], Section | None]] = [search, rounds_and_spend, human_actions, settings]

@@ -21,8 +21,11 @@ _ENTRIES_AT_ONCE = 32
 class Source(Protocol):
     """Where a runner's items come from: the input files, or a search."""
 
-    waits: bool  # it has nothing to open until all items have stopped
     ended: bool
+
+    @property
+    def waits(self) -> bool:
+        """Whether it has nothing to open until all items have stopped."""
 
     async def open_next(self) -> ItemOpened | None: ...
 

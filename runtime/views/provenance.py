@@ -100,7 +100,7 @@ def explain(item: Item, slot: str, halt: JobHalted | None = None) -> Explanation
     except LookupError as error:  # a bundle's events may cite passages, texts or proposals that it lacks
         raise LogError(f"the events of {opened.id!r} do not fit together: no runner wrote them") from error
     return Explanation(
-        opened.id,
+        opened.name,
         slot,
         substitute(item.settings.slots[slot].ask, field_texts(opened.id, opened.fields)),
         row[slot],

@@ -105,7 +105,7 @@ class ItemSearch:
         for number in numbers:
             self._matches.pop(number, None)
             if (item := log.item(context.header, number, position)) and self._keeps(item, row_of(item, context.halt)):
-                self._matches[number] = item.opened.id
+                self._matches[number] = item.opened.name
 
     def _keeps(self, item: Item, row: Row) -> bool:
         values = (entry_text(entry) for cell in row.cells.values() for entry in cell.entries)

@@ -8,6 +8,7 @@ from unitledger.errors import InputError, JobBusyError, LogError, UnitledgerErro
 if TYPE_CHECKING:
     from unitledger.events.messages import Reply as Reply
     from unitledger.events.messages import Usage as Usage
+    from unitledger.events.search_settings import Goal as Goal
     from unitledger.runtime.api import Job as Job
     from unitledger.runtime.api import Ledger as Ledger
     from unitledger.runtime.audit.bundles import export_job as export_job
@@ -43,6 +44,12 @@ if TYPE_CHECKING:
     from unitledger.runtime.mqtt.watching import watch_jobs as watch_jobs
     from unitledger.runtime.report.page import write_report as write_report
     from unitledger.runtime.report.workbook import write_workbook as write_workbook
+    from unitledger.runtime.search.best import best_job as best_job
+    from unitledger.runtime.search.best import write_best as write_best
+    from unitledger.runtime.search.optimize import create_search as create_search
+    from unitledger.runtime.search.optimize import optimize as optimize
+    from unitledger.runtime.search.report import SearchReport as SearchReport
+    from unitledger.runtime.search.report import search_report as search_report
     from unitledger.runtime.views.provenance import Explanation as Explanation
     from unitledger.runtime.views.status import Status as Status
     from unitledger.runtime.views.table import Cell as Cell
@@ -58,6 +65,7 @@ _HOMES = {
     "Estimate": "runtime.estimate",
     "Evaluation": "runtime.evaluation.results",
     "Explanation": "runtime.views.provenance",
+    "Goal": "events.search_settings",
     "Job": "runtime.api",
     "Ledger": "runtime.api",
     "Merged": "runtime.drop_in.in_memory",
@@ -93,6 +101,12 @@ _HOMES = {
     "watch_jobs": "runtime.mqtt.watching",
     "write_report": "runtime.report.page",
     "write_workbook": "runtime.report.workbook",
+    "SearchReport": "runtime.search.report",
+    "best_job": "runtime.search.best",
+    "create_search": "runtime.search.optimize",
+    "optimize": "runtime.search.optimize",
+    "search_report": "runtime.search.report",
+    "write_best": "runtime.search.best",
 }
 __all__ = ["InputError", "JobBusyError", "LogError", "UnitledgerError"]
 
