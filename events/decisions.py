@@ -27,6 +27,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     passages: tuple[PassageId, ...] = ()
     after: tuple[int, ...] = ()  # tasks whose replies it sees
     critiques: tuple[int, ...] = ()  # tasks whose critiques it sees
+    retries: int | None = None  # the failed task that it stands in for
     claim: Value | None = None  # what a checker is asked about
 
 

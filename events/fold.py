@@ -51,10 +51,10 @@ def _on(*bases: type) -> Callable[[Handler], Handler]:
 @_on(decisions.RoundOpened)
 def _open_round(item: Item, event: decisions.RoundOpened) -> None:
     item.phase, item.round, item.round_start, item.selections = "asking", event.round, len(item.work), []
-    if item.retry_wanted and item.supply is None:
+    if item.is_fresh:
         item.retry_wanted = False
-        for work in item.work:
-            work.retried = True
+    if any(task.retries is not None for task in event.tasks):
+        item.known, item.known_ids = {}, {}  # or agreeing with the calls that did not fail would be an echo
     item.requests.update(item.requests_of(event.tasks))
     _add_tasks(item, event.tasks)
 
@@ -62,6 +62,8 @@ def _open_round(item: Item, event: decisions.RoundOpened) -> None:
 @_on(decisions.RoleSelected)
 def _select(item: Item, event: decisions.RoleSelected) -> None:
     item.selections.append(event)
+    for task in event.tasks:  # so that a role which is chosen again reads on
+        _cover(item.dealt.setdefault(item.settings.roles[task.role].team, {}), task)
     _add_tasks(item, event.tasks)
 
 
@@ -75,7 +77,11 @@ def _raise_claims(item: Item, event: decisions.ClaimsRaised) -> None:
 def _add_tasks(item: Item, tasks: Iterable[decisions.Task]) -> None:
     for task in tasks:
         alone = item.settings.roles[task.role].count == 1
-        item.work.append(Work(task, item.round, task.role if alone else f"{task.role}#{task.worker + 1}"))
+        work = Work(task, item.round, task.role if alone else f"{task.role}#{task.worker + 1}", item.round)
+        if task.retries is not None:
+            failed = item.work[task.retries]
+            failed.retried, work.voting_round = True, failed.voting_round
+        item.work.append(work)
         item.pending.add(task.number)
         for slot in task.slots if item.reopened else ():
             item.reopened.pop(slot, None)
@@ -126,7 +132,7 @@ def _aim(item: Item, event: decisions.ResidualFound) -> None:
 @_on(decisions.ItemStopped)
 def _stop(item: Item, event: decisions.ItemStopped) -> None:
     item.phase, item.stop = "stopped", event
-    if item.supply is None:  # it was reopened, and had nothing to ask
+    if item.is_fresh:  # it was reopened, and had nothing to ask
         item.reopened, item.retry_wanted = {}, False
 
 
@@ -206,7 +212,7 @@ def _cast_ballot(item: Item, event: facts.ReplyRead) -> None:
     for seen in (proposal for upstream in task.after for proposal in item.work[upstream].proposals):
         if not seen.fault:
             passed_on.setdefault(seen.slot, set()).add(seen.id)
-    ballot = Ballot(task.number, work.round, work.worker, work.calls[-1].made.model, task.passages)
+    ballot = Ballot(task.number, work.voting_round, work.worker, work.calls[-1].made.model, task.passages)
     for slot, values in lists.items():
         shown = known.get(slot, frozenset())
         item.pools[slot].add(ballot, values, shown | passed_on[slot] if slot in passed_on else shown)

@@ -59,6 +59,7 @@ class Work:
     task: Task
     round: int
     worker: str
+    voting_round: int  # a retry votes beside the workers of the task that failed
     calls: list[Call] = field(default_factory=list)
     tool_passages: list[PassageId] = field(default_factory=list)
     proposals: list[ValueProposed] = field(default_factory=list)
@@ -71,6 +72,11 @@ class Work:
     @property
     def reply(self) -> Reply | None:
         return self.calls[-1].reply if self.calls else None
+
+    @property
+    def needs_retry(self) -> bool:
+        spoiled = (self.reply and self.reply.cut_off) or (self.read and self.read.unreadable)
+        return bool(self.failure or self.missing or spoiled) and not self.retried
 
 
 class Item:
@@ -127,6 +133,11 @@ class Item:
 
     def text(self, span: Span) -> str:
         return self.document(span.document).text[span.start : span.end]
+
+    @property
+    def is_fresh(self) -> bool:
+        """No round has been merged since it was opened or reopened."""
+        return self.supply is None
 
     @property
     def unanswered(self) -> dict[str, str]:

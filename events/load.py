@@ -26,7 +26,7 @@ class Load(Struct, omit_defaults=True):
     recent: list[_Bucket] = field(default_factory=list)
 
     def limit_to(self, model: Model) -> None:
-        self.concurrency = model.concurrency
+        self.concurrency, self.closed_until_us = model.concurrency, 0  # it may be another endpoint now
         self.requests_per_minute, self.tokens_per_minute = model.requests_per_minute, model.tokens_per_minute
 
     def has_room(self, call: CallDispatched, now_us: int) -> bool:

@@ -9,6 +9,8 @@ from unitledger.operators.constraints import Constraint
 from unitledger.operators.rules import Rules
 from unitledger.operators.slots import Slot
 
+MOST_WORKERS = 100_000  # of one role
+
 Duty = Literal[
     "propose",
     "comment",  # a critic or coordinator: its words go to other roles, never into the table

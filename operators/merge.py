@@ -25,6 +25,7 @@ class Contest(NamedTuple):
     incumbents: Container[ValueId] = ()
     vetoed: Container[ValueId] = ()
     outlook: Outlook = Outlook()  # for the price rule
+    denied: Container[ValueId] = ()  # by the checker
 
 
 class Ruling(NamedTuple):
@@ -69,7 +70,12 @@ def merge_group(contests: Mapping[str, Contest], rules: Rules, feasibility: Feas
         place = next((i for i, candidate in enumerate(rivals) if id(candidate) in winners), len(rivals))
         rulings += [Ruling(c, *objections.get(id(c), ("infeasible", ""))) for c in rivals[:place]]
         if rivals[place:]:
-            rulings += _seat(rivals[place:], rules)
+            winner, *losers = rivals[place:]
+            others = [c for c in chosen if c is not winner]
+            # A rival that could not stand in the winner's place makes no tie.
+            barred = [c for c in losers if c.score == winner.score and violation([*others, c])]
+            rulings += [Ruling(c, *objections[id(c)]) for c in barred]
+            rulings += _seat([winner, *(c for c in losers if c not in barred)], rules)
     return rulings, method
 
 
@@ -85,6 +91,8 @@ def _eligible(contest: Contest, rules: Rules) -> tuple[list[list[Candidate]], li
             refused.append(Ruling(candidate, "vetoed"))
         elif proposal.fault:
             refused.append(Ruling(candidate, proposal.fault, proposal.detail))
+        elif value in contest.denied:
+            refused.append(Ruling(candidate, "infeasible", "the checker said that it is wrong"))
         elif candidate.score < threshold:
             refused.append(_too_low(candidate, rules))
         else:

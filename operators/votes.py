@@ -17,8 +17,8 @@ def sound_mentions(mentions: Sequence[Mention]) -> list[Mention]:
 def votes(mentions: Sequence[Mention], pool: Pool, *, independent: bool) -> list[int]:
     """Weigh each sound mention of one value. The mentions come in task order.
 
-    One model on one window of passages has one vote, shared among its samples. A worker that
-    repeats what it was shown has none, nor has a model that finds the value again in a passage
+    One model on one window of passages has one vote, shared among its samples. It casts none for
+    a value that it only repeats after being shown it, nor for one that it finds again in a passage
     on which it has voted for it.
     """
     if not independent:
@@ -30,7 +30,7 @@ def votes(mentions: Sequence[Mention], pool: Pool, *, independent: bool) -> list
         ballot = mention.ballot
         source = ballot.source
         before = agreeing.get(source, 0)
-        if mention.echo or (not before and _read_before(mention, voted_on)):
+        if not before and (mention.echo or _read_before(mention, voted_on)):
             weights.append(0)
             continue
         agreeing[source] = before + 1

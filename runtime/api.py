@@ -61,6 +61,7 @@ class Running(TypedDict, total=False):
     on_progress: "OnProgress | None"  # called after each commit
     on: "Ray | None"
     by: str | None  # who asked for it, for the log
+    keep_halt: bool  # a halt that was logged since the job was created holds, as it does for `run`
     retry_failed: bool  # ask again for the calls that were given up
 
 
@@ -115,7 +116,7 @@ class Ledger:
         """Run a job file, or the same tables as a dict, until it finishes or is halted. Ctrl-C halts it."""
         _refuse_running_loop()
         created = self.create(job, name=name, changes=changes, on=how.get("on"))
-        created.resume(**how)
+        created.resume(**Running(keep_halt=True) | how)
         return created
 
     async def arun(
@@ -123,7 +124,7 @@ class Ledger:
     ) -> "Job":
         """As `run`, but cancelling it is what halts it."""
         created = await _in_thread(self.create, job, name=name, changes=changes, on=how.get("on"))
-        await created.aresume(**how)
+        await created.aresume(**Running(keep_halt=True) | how)
         return created
 
     def reindex(self) -> None:

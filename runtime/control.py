@@ -100,9 +100,9 @@ def _typed(item: Item, name: str, values: Sequence[Json], *, checked: bool) -> l
 
 
 def request_retries(log: JobLog, by: str) -> None:
-    """Mark each item that has a failed call, so that the next runner asks for it again."""
+    """Mark each item that has a failed call or a spoiled reply, so that the next runner asks for it again."""
     header = log.header()
-    for number in sorted({record.item for record in log.records(kinds=("call.failed", "reply.missing"))}):
+    for number in [entry.number for entry in log.items.entries()]:
         item = log.item(header, number)
-        if item and any((work.failure or work.missing) and not work.retried for work in item.work):
+        if item and any(work.needs_retry for work in item.work):
             log.append(RetryRequested(by=by), number)

@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
@@ -41,13 +42,17 @@ from unitledger.runtime.fleet.placement import Ray
 from unitledger.runtime.inputs import read_corpus, survey
 from unitledger.runtime.jobfile.consistency import check_against_input, check_models
 from unitledger.runtime.jobfile.loading import Changes, JobFile, JobSource, load_job
+from unitledger.runtime.notices import warn
 from unitledger.runtime.opening import emptied
 from unitledger.runtime.prompts import shared_texts
+from unitledger.runtime.scheduling.intake import Source
 from unitledger.runtime.scheduling.journal import Journal
 from unitledger.runtime.scheduling.runner import Runner
 from unitledger.runtime.scheduling.services import check_services
-from unitledger.runtime.scheduling.workforce import here
+from unitledger.runtime.scheduling.workforce import Placement, Shift, here
 from unitledger.runtime.views.status import calls_in_flight
+
+_LIKE_DOCUMENTS = {"document", "docs", "doc", "text", "content", "passages"}
 
 OnProgress = Callable[[Tally], None]
 
@@ -62,6 +67,8 @@ def prepare(job: JobFile, name: str, parent: Parent | None = None) -> Prepared:
     settings, source = job.settings, job.settings.input
     found = survey(Path(settings.folder, source.path))
     check_against_input(settings, found)
+    if not (found.has_documents or source.corpus) and (texts := _LIKE_DOCUMENTS & found.fields):
+        warn("no value will be checked against the text: for that, name its field `documents`", field=min(texts))
     corpus = read_corpus(Path(settings.folder, source.corpus), source.passage_words) if source.corpus else ()
     return prepare_with(job, name, found.items, corpus, parent)
 
@@ -108,6 +115,9 @@ def create(
 def job_to_resume(log: JobLog, named: "JobSource | None", known: JobFile | None, changes: Changes | None) -> JobFile:
     """The job file that the user names, or else the settings in the log."""
     require_whole(log)
+    if named is not None and (header := log.header()).started.search:  # its budget is not the file's
+        file, own = load_job(named), header.settings
+        named = JobFile(replace(file.settings, limits=own.limits, gates=own.gates, reuse=own.reuse), "", file.functions)
     if named is not None:
         loaded, reuse = load_job(named, changes), log.header().settings.reuse
         if loaded.settings.reuse == Reuse():  # it came from a command's options, so the file cannot know of it
@@ -127,6 +137,7 @@ async def run(
     *,
     handle_signals: bool,
     retry_failed: bool = False,
+    keep_halt: bool = False,
     by: str | None = None,
     on_progress: OnProgress | None = None,
     on: Ray | None = None,
@@ -135,12 +146,14 @@ async def run(
     placement = on.placement(location) if on else here
     # A connection of the runner's own, so that no reader in this process can hold up a commit.
     with closing(await anyio.to_thread.run_sync(Store, location)) as store, own(log := store.job(name)):
+        await anyio.to_thread.run_sync(partial(_check_search, log, on_fleet=bool(on), retrying=retry_failed))
+        _amendment(log.header().settings, job.settings, "")  # refused even if there is nothing left to do
         if retry_failed:
             await anyio.to_thread.run_sync(control.request_retries, log, by or control.whoami())
         while await anyio.to_thread.run_sync(_has_work, store, log):
-            header, tally = await anyio.to_thread.run_sync(_take_over, log, job, by)
+            header, tally = await anyio.to_thread.run_sync(_take_over, log, job, by, keep_halt)
             reused = [other for other in map(store.find, header.settings.reuse.jobs) if other]
-            runner = Runner(log, header, tally, job.code, reused, on_progress, placement)
+            runner = Runner(log, header, tally, job.code, reused, on_progress, *_crew(header, placement))
             with _halting_on_signals(runner.journal, enabled=handle_signals):
                 try:
                     await runner.run()
@@ -149,6 +162,23 @@ async def run(
                         await anyio.to_thread.run_sync(seals.seal_if_configured, log)
             if not runner.journal.tally.finished or not header.started.parent:
                 return
+
+
+def _crew(header: Header, placement: Placement) -> tuple[Placement, Callable[[Shift], Source] | None]:
+    """Who works on the items, and where they come from if not from the input."""
+    if not header.started.search:
+        return placement, None
+    from unitledger.runtime.search.running import Searcher
+
+    searcher = Searcher()
+    return searcher.placement, searcher.source
+
+
+def _check_search(log: JobLog, *, on_fleet: bool, retrying: bool) -> None:
+    if log.header().started.search:
+        from unitledger.runtime.search.running import check_resumable
+
+        check_resumable(log, on_fleet=on_fleet, retrying=retrying)
 
 
 def _has_work(store: Store, log: JobLog) -> bool:
@@ -177,7 +207,7 @@ def settle_lost_calls(transaction: Transaction) -> None:
             transaction.append(call.ending(CallLost, call.reserved), record.item)
 
 
-def _take_over(log: JobLog, job: JobFile, asker: str | None) -> tuple[Header, Tally]:
+def _take_over(log: JobLog, job: JobFile, asker: str | None, keep_halt: bool) -> tuple[Header, Tally]:
     header, by = log.header(), control.whoami()
     require_known_rules(header.started.rules)
     seals.check_configured_key()
@@ -186,7 +216,7 @@ def _take_over(log: JobLog, job: JobFile, asker: str | None) -> tuple[Header, Ta
     if before.epoch or amendment:
         check_services(job.settings, job.code)
     with log.transaction() as transaction:
-        if before.epoch or before.halt or asker:
+        if before.epoch or ((before.halt or asker) and not keep_halt):
             transaction.append(JobResumed(asker or by))
         if amendment:
             transaction.append(amendment)

@@ -61,7 +61,7 @@ def read_reply(item: Item, work: Work, reply: Reply, read_units: UnitMap) -> lis
     try:
         units = read_units(reply.text or _calls_as_text(reply), slots, cut_off=reply.cut_off)
     except UnreadableReplyError as error:
-        return [ReplyRead(task=task.number, unreadable=str(error))]
+        return [ReplyRead(task=task.number, unreadable="" if _answers_other_slots(settings, reply) else str(error))]
 
     reader = _Reader(item, task.number, [*task.passages, *work.tool_passages])
     proposals: dict[tuple[str, str, str], ValueProposed] = {}
@@ -71,6 +71,15 @@ def read_reply(item: Item, work: Work, reply: Reply, read_units: UnitMap) -> lis
             proposals[identity] = proposal
     critique = " ".join(str(unit.value) for unit in units if unit.slot == CRITIQUE)
     return [*proposals.values(), ReplyRead(task=task.number, critique=critique)]
+
+
+def _answers_other_slots(settings: Settings, reply: Reply) -> bool:
+    """A JSON object that leaves out every slot asked says "not here" of each."""
+    try:
+        UNIT_MAPS["json"](reply.text, settings.slots, cut_off=reply.cut_off)
+    except UnreadableReplyError:
+        return False
+    return True
 
 
 def typed(settings: Settings, name: str, raw: Json, entity: str = "") -> dict[str, Any]:

@@ -12,7 +12,7 @@ from unitledger.events.prompt import as_text
 from unitledger.runtime.api import Job
 from unitledger.runtime.views.paging import changed
 from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source
-from unitledger.runtime.views.text import count, usd
+from unitledger.runtime.views.text import MARKS, STOPS, count, usd
 from unitledger.tui.lines import Block
 from unitledger.tui.session import Place
 from unitledger.tui.words import (
@@ -95,8 +95,8 @@ def summary(explained: Explained, _width: int) -> Text:
 def verdict(why: Explanation) -> Text:
     cell = why.cell
     yield say(why.ask, FAINT)
-    if cell.state == "contested":
-        yield say(f"? contested: {cell.detail}", DOUBT)
+    if cell.state in ("contested", "partial"):
+        yield say(f"{MARKS[cell.state]} {cell.state}: {cell.detail}", DOUBT)
     elif cell.state != "admitted":
         yield line(cell_text(cell), say(cell.detail * (cell.state == "empty"), FAINT))
     for override in why.overrides:
@@ -106,8 +106,8 @@ def verdict(why: Explanation) -> Text:
 
 def totals(why: Explanation) -> str:
     cost = usd(sum(call.cost_usd for call in why.calls.values()))
-    stop = f"The item stopped: {spaced(why.stop)}." if why.stop else "The item has not stopped."
-    return f"Asked of {count(len(why.calls), 'worker')}, for {cost}. {stop}"
+    stop = f"The item stopped: {STOPS[why.stop]}." if why.stop else "The item has not stopped."
+    return f"Asked {count(len(why.calls), 'time')}, for {cost}. {stop}"
 
 
 def contender_line(contender: Contender) -> Content:

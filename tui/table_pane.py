@@ -38,7 +38,7 @@ class _Window(NamedTuple):
 
 class TablePane(Pane[_Window]):
     TITLE = "Table"
-    HELP = "✓ admitted   ? contested   ✎ overridden   · empty, with its reason\n» changed by this step of the replay"
+    HELP = "✓ admitted   ? contested   ~ partial   ✎ overridden\n· empty, with its reason   » changed by this step"
     BINDINGS = [
         key("slash", "search", "Search the items' ids and values", footer="Search"),
         key("f", "filter", "Filter the items, such as to those that need review", footer="Filter"),

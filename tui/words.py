@@ -16,7 +16,7 @@ HIGHLIGHT = "bold underline $text-warning on $warning-muted"
 BLANK = Content()
 _LONGEST_LINE = 500
 _MOST_MEMBERS = 20
-_CELLS = {"admitted": GOOD, "contested": DOUBT, "overridden": PERSON, "empty": FAINT}
+_CELLS = {"admitted": GOOD, "contested": DOUBT, "partial": DOUBT, "overridden": PERSON, "empty": FAINT}
 _FAULTS = {"unreadable_file", "call_failed", "cut_off", "unreadable_reply", "no_reply"}
 _KINDS = {  # by kind, or its first half
     "value.admitted": GOOD,

@@ -14,6 +14,8 @@ from unitledger.events.chain import Record
 from unitledger.events.codec import KINDS, Event
 from unitledger.events.facts import CallDispatched, CallEnded, ItemOpened
 from unitledger.events.job_events import JOB, DocumentShared, ItemErased, JobStarted
+from unitledger.events.search_events import VariantDefined
+from unitledger.events.settings import MOST_WORKERS
 from unitledger.events.store.bundle_format import LONGEST_LINE, VERSION, EventLine, Manifest, SaltLine
 from unitledger.events.store.salts import FINGERPRINT_KEY, WITHHELD
 from unitledger.events.store.transaction import Transaction
@@ -21,7 +23,6 @@ from unitledger.events.verify import Verification, verify_chain
 
 DEEPEST = 200  # levels of JSON in a body
 MOST_SHARED_PASSAGES = 2_000_000
-MOST_WORKERS = 100_000  # of one role
 _BATCH_EVENTS, _BATCH_BYTES = 2048, 2**23
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -136,6 +137,8 @@ class BundleReader:
                     and all((role.count or 1) <= MOST_WORKERS for role in settings.roles.values())
                     and all(role.model in settings.models for role in settings.roles.values())
                 )
+            case VariantDefined():
+                return all((role.count or 1) <= MOST_WORKERS for role in event.roles.values())
             case DocumentShared(document):
                 return len(document.passages) == self._corpus[-record.item - 1]
             case ItemOpened():
@@ -154,7 +157,7 @@ class BundleReader:
                 item = log.item(header, number)
             except LogError:
                 item = None
-            if item is None or log.items.number(item.opened.id) != number:
+            if item is None or log.items.number(item.opened.name) != number:
                 position = next(log.records(item=number)).position
                 problem = f"the events of item {number} do not fit together, or its id is another item's"
                 result = Verification(ok=False, events=position - 1, head="", position=position, problem=problem)

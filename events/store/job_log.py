@@ -76,6 +76,13 @@ class JobLog:
             raise LogError(f"job {self.name!r} was deleted, or its cache was: run `unitledger reindex`")
         return decode_as(Tally, rows[0][0])
 
+    def spend(self, until: int) -> tuple[int, ...]:
+        """Calls, input tokens, output tokens and cost, added up from the envelopes."""
+        calls = "count(*) FILTER (WHERE kind = 'call.dispatched')"
+        sums = f"{calls}, sum(input_tokens), sum(output_tokens), sum(cost_nano_usd)"
+        (row,) = self.database.execute(f"SELECT {sums} FROM events WHERE job = ? AND position <= ?", [self.id, until])
+        return tuple(int(total or 0) for total in row)
+
     def save_tally(self, tally: Tally) -> None:
         self.database.execute(
             "INSERT INTO tally_cache VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET tally = excluded.tally",

@@ -11,7 +11,7 @@ from unitledger.runtime.deciding.merging import merge_round, raise_claims
 from unitledger.runtime.deciding.planner import is_untried, plan_retry, plan_round, select_role
 
 # A released rule never changes: it gets a successor, and old jobs keep the version that they record.
-RULES = {"plan": 1, "score": 1, "merge": 1, "residual": 1, "stop": 1}
+RULES = {"plan": 1, "score": 1, "merge": 1, "residual": 1, "stop": 1, "search": 1}
 
 
 def require_known_rules(rules: Mapping[str, int]) -> None:
@@ -44,9 +44,9 @@ def _ask_or_stop(item: Item) -> list[Decision]:
 
     if item.opened.unreadable:
         return stopped("unreadable")
-    if item.retry_wanted and item.supply is None and (again := plan_retry(item)):
+    if item.retry_wanted and item.is_fresh and (again := plan_retry(item)):
         return [again]
-    if item.supply is not None and any(work.missing for work in item.work[item.round_start :]):
+    if not item.is_fresh and any(work.missing for work in item.work[item.round_start :]):
         return stopped("no_reply")
     worth_asking = _worth_asking(item, gaps)
     if reason := stop(gaps, worth_asking, last_round=item.round >= item.last_round):

@@ -81,9 +81,14 @@ def _merge(item: Item) -> Iterator[Decision]:
 def _contest(item: Item, name: str, *, whole: bool = False) -> Contest:
     slot, override = item.settings.slots[name], item.overrides.get(name)
     poll, vetoed = poll_of(item, name), override.vetoed if override else ()
-    scored = candidates(slot, poll, whole=whole or override is not None, vetoed=vetoed)
+    # A retry is one more sample of an earlier round, which changes the share of every value.
+    retrying = item.work[item.round_start].task.retries is not None
+    scored = candidates(slot, poll, whole=whole or retrying or override is not None, vetoed=vetoed)
     expected = Outlook() if poll.rules.price == "none" else outlook(poll)
-    return Contest(slot, scored, item.table[name].admitted, vetoed, expected)
+    # The calibrated score has learned what the checker's word is worth. To any other it is final.
+    checks = {} if poll.rules.score == "calibrated" else poll.pool.checked
+    denied = {value for value, confirmed in checks.items() if confirmed is False}
+    return Contest(slot, scored, item.table[name].admitted, vetoed, expected, denied)
 
 
 def _withdrawals(item: Item, candidate: Candidate) -> Iterator[Ruling]:

@@ -9,7 +9,7 @@ from unitledger.events.decisions import Decision, RoleSelected, RoundOpened, Tas
 from unitledger.events.item import Item
 from unitledger.events.settings import Role, Step
 from unitledger.operators.residual import Gap
-from unitledger.runtime.deciding.dealing import Window, deal, in_reading_order
+from unitledger.runtime.deciding.dealing import Window, best_of, deal
 
 Slots = tuple[str, ...]
 
@@ -24,8 +24,8 @@ def plan_round(item: Item, gaps: Mapping[str, Gap]) -> RoundOpened | None:
 
 
 def plan_retry(item: Item) -> RoundOpened | None:
-    failed = [work.task for work in item.work if (work.failure or work.missing) and not work.retried]
-    tasks = tuple(replace(task, number=number) for number, task in enumerate(failed, len(item.work)))
+    failed = [work.task for work in item.work if work.needs_retry]
+    tasks = tuple(replace(task, number=n, retries=task.number) for n, task in enumerate(failed, len(item.work)))
     return RoundOpened(item.round + 1, tasks) if tasks else None
 
 
@@ -137,7 +137,7 @@ class _Plan:
         role = self.roles[name]
         inherited = {passage for task in upstream for passage in task.passages}
         if role.evidence == "inherited" and inherited:
-            return [in_reading_order(inherited)] * (role.count or 1)
+            return [best_of(self.item, inherited, slots, role.window)] * (role.count or 1)
         if (name, slots) not in self._hands:
             mates = [other for other, mate in self.roles.items() if mate.team == role.team]
             team = [other for other in mates if other == name or slots in self._questions(other)]

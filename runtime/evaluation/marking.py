@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 from unitledger.events.codec import Event
@@ -9,7 +10,7 @@ from unitledger.events.decisions import RoundMerged
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item
 from unitledger.events.supervision import overrides
-from unitledger.operators.matching import matched
+from unitledger.operators.matching import fitting, matched
 from unitledger.operators.measures import Counts
 from unitledger.operators.pool import Value
 from unitledger.operators.table import ADMITTED, Standing, best_first
@@ -84,7 +85,7 @@ def _signs(item: Item, gold: Gold) -> Counter[str]:
     for name, targets in gold.labels[id].items():
         slot, column = settings.slots[name], item.table[name]
         values = [s for s in (column.admitted | column.rejected).values() if s.verdict in _COMPETED]
-        right = [value for value in values if gold.is_right(id, value)]
+        right = list(compress(values, fitting(slot, values, targets)))
         signs.update(
             values=len(values),
             prose=sum(slot.type == "text" and len(value.value.split()) > PROSE_WORDS for value in values),

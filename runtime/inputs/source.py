@@ -16,6 +16,7 @@ from unitledger.runtime.inputs.records import JSONL_SUFFIXES, RECORD_SUFFIXES, e
 
 _LITTER_PREFIXES = (".", "~$")
 _LITTER_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin"}
+_OUR_OWN = (".toml", ".db", ".db-wal", ".db-shm", ".db.locks")  # a job file or a log among the documents
 _BUCKETS = 256
 
 
@@ -114,7 +115,7 @@ def _walk(folder: Path, prefix: str, ancestors: tuple[Path, ...]) -> Iterator[So
     try:
         names = sorted(path.name for path in folder.iterdir())
         for name in names:
-            if name.startswith(_LITTER_PREFIXES) or name.lower() in _LITTER_NAMES:
+            if name.startswith(_LITTER_PREFIXES) or name.lower() in _LITTER_NAMES or name.endswith(_OUR_OWN):
                 continue
             path = folder / name
             if path.is_dir():

@@ -2,8 +2,7 @@
 
 from unitledger.errors import did_you_mean
 from unitledger.events.prompt import PLACEHOLDER
-from unitledger.events.settings import Role, Settings
-from unitledger.events.store.bundle_reader import MOST_WORKERS
+from unitledger.events.settings import MOST_WORKERS, Role, Settings
 from unitledger.operators.constraints import Constraint
 from unitledger.operators.slots import Slot
 from unitledger.operators.spelling import LOOSEST

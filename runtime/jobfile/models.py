@@ -56,7 +56,7 @@ def _url(keys: Table, key: str) -> SplitResult:
         url = urlsplit(str(keys.get("url", "")))
     except ValueError:
         raise mistake(f"{key}.url", "expected an address such as http://localhost:11434/v1") from None
-    if url.password or re.search("key|token|secret|sig", url.query, re.IGNORECASE):
+    if "@" in url.netloc or re.search("key|token|secret|sig", url.query, re.IGNORECASE):
         raise mistake(f"{key}.url", "it would put a credential in the log. Name its variable in api_key_env")
     return url
 

@@ -64,7 +64,8 @@ def resolve_roles(
 
 
 def _role(name: str, defaults: RoleDefaults, keys: Table, *, embedded: bool) -> Role:
-    keys = {"team": name} | (_EMBEDDED_READING if embedded else {}) | defaults | keys
+    reading = _EMBEDDED_READING | ({"count": 1} if "team" in defaults else {}) if embedded else {}
+    keys = {"team": name} | reading | defaults | keys
     prompt = keys["prompt"]
     if isinstance(prompt, str) and not any(f"{part}}}" in prompt for part in ("{slots", "{ask", "passages")):
         # It gives only instructions.

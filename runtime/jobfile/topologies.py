@@ -41,11 +41,11 @@ def _selected(members: Sequence[str]) -> list[Step]:
 
 
 def _role(prompt: str, **keys: Any) -> RoleDefaults:
-    return {"prompt": prompt, "count": 1, **keys}
+    return {"prompt": prompt, **keys}
 
 
 def _follower(prompt: str, **keys: Any) -> RoleDefaults:
-    return _role(prompt, evidence="inherited", **keys)
+    return _role(prompt, evidence="inherited", window=30, count=1, **keys)
 
 
 def _team(name: str, size: int, role: RoleDefaults) -> dict[str, RoleDefaults]:
@@ -62,7 +62,7 @@ SELECT = "Given the questions and the replies so far, choose who works next:\n{r
 CHECK = "Is this a right answer to the question below?\n{claim}"
 
 TOPOLOGIES = {
-    "independent": Topology(layers, {"reader": {"prompt": READ}}),
+    "independent": Topology(layers, {"reader": _role(READ)}),
     "centralized": Topology(
         lambda members: layers(members, ["summarizer"]),
         _team("specialist", 3, _role(READ)),
@@ -81,7 +81,7 @@ TOPOLOGIES = {
             "reviewer": _follower(REFLECT, description="checks the answers so far for mistakes"),
         },
         {
-            "selector": _role(SELECT, duty="select"),
+            "selector": _role(SELECT, duty="select", count=1),
             "answerer": _follower(COMBINE, description="gives the final answer, which ends the work"),
         },
     ),
@@ -96,6 +96,6 @@ TOPOLOGIES = {
     "authored": Topology(
         lambda members: layers(["coordinator"], members),
         _team("specialist", 5, _role(f"You are {{worker}}: work on the aspect that you are given. {READ}")),
-        {"coordinator": _role(COORDINATE, duty="comment", evidence="shared")},
+        {"coordinator": _role(COORDINATE, duty="comment", evidence="shared", count=1)},
     ),
 }

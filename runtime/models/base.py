@@ -49,17 +49,21 @@ class CallError(Exception):
         reason: str,
         remedy: Remedy,
         *,
+        said: str = "",
         wait_s: float | None = None,
         usage: Usage | None = None,
         maybe_billed: bool = False,
         unreachable: bool = False,
+        maybe_this_request: bool = False,
     ) -> None:
-        super().__init__(reason)
+        super().__init__(f"{reason} {said}".rstrip())
+        self.reason = reason  # without what the endpoint `said`, which may quote the prompt
         self.remedy = remedy
         self.wait_s = wait_s  # how long the endpoint asked all its callers to wait
         self.usage = usage
         self.maybe_billed = maybe_billed  # with no usage, the call is charged at its reservation
         self.unreachable = unreachable  # the endpoint is at fault: halt once retries run out
+        self.maybe_this_request = maybe_this_request  # the reason to halt may hold for it alone
 
 
 class Client(Protocol):

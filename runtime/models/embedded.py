@@ -131,7 +131,7 @@ class _EmbeddedClient:
         if "too_long" in answer:
             raise CallError(f"The prompt is too long for {self._name}: {answer['too_long']}", "skip")
         if "error" in answer:
-            raise CallError(f"{self._name} could not answer: {answer['error']}", "retry", unreachable=True)
+            raise CallError(f"{self._name} could not answer:", "retry", said=answer["error"], unreachable=True)
         return msgspec.convert({**answer, "model": self._name}, Reply)
 
     async def stop(self) -> None:

@@ -64,7 +64,7 @@ _STATUS_OF_TYPE = {
     "server_error": 500,
     "overloaded_error": 529,
 }
-_DOWN = (502, 503, 504)
+_DOWN = (502, 503)  # not 504: one slow prompt can cause that
 _TURNED_AWAY = (501, 503, 529)  # the server errors that come before any work
 # Other fields can quote the prompt, and a document's words must not decide what an error means.
 _TELLING_FIELDS = ("error", "message", "detail", "msg", "metadata", "raw", "details", "error_code")
@@ -113,12 +113,14 @@ class Fault(Struct, frozen=True):
         status = self.response.status
         began = status < 300 or status == 408 or (status >= 500 and status not in _TURNED_AWAY)
         return CallError(
-            f"{cause} (HTTP {self.status}). {self.text}",
+            f"{cause} (HTTP {self.status}).",
             remedy,
+            said=self.text,
             wait_s=wait_s if remedy == "retry" else None,
             usage=usage,
             maybe_billed=began and (status < 300 or not self.has_known_cause),
             unreachable=remedy == "retry" and self.status in _DOWN,
+            maybe_this_request=self.status == 403 and not self.has_known_cause,  # as from a firewall
         )
 
 

@@ -54,7 +54,7 @@ class RemoteClient(ABC):
         try:
             return await self._attempt(request)
         except CallError as error:
-            error.args = (self._fit_for_log(str(error)),)
+            error.args, error.reason = (self._fit_for_log(str(error)),), self._fit_for_log(error.reason)
             raise error from None
 
     async def aclose(self) -> None:

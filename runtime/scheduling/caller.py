@@ -11,15 +11,13 @@ from unitledger.events.facts import (
     CallDispatched,
     CallFailed,
     CallReturned,
-    Charge,
     Part,
 )
 from unitledger.events.item import Work
 from unitledger.events.job_events import JobHalted
-from unitledger.events.messages import Usage
 from unitledger.events.prompt import conversation, exact_prompt
 from unitledger.operators.pool import PassageId
-from unitledger.runtime.budget import charge_for, worst_case
+from unitledger.runtime.budget import charge_of, worst_case
 from unitledger.runtime.models.base import CallError, Request
 from unitledger.runtime.notices import warn
 from unitledger.runtime.prompts import Prompter
@@ -48,7 +46,8 @@ class Caller:
 
     async def ask(self, work: Work, passages: Sequence[PassageId]) -> None:
         """Log the task's next reply, or that it will have none. Raises HaltedError."""
-        if self._recall and self._recall.answer(work, passages, self._prepare, self._scribe.record):
+        afresh = work.task.retries is not None and self._item.settings.reuse.live
+        if self._recall and not afresh and self._recall.answer(work, passages, self._prepare, self._scribe.record):
             return
         for name in self._item.settings.models_for(work.task.role):
             endpoint = self._services.endpoints[name]
@@ -56,7 +55,7 @@ class Caller:
                 return
 
     async def _ask(self, endpoint: Endpoint, work: Work, passages: Sequence[PassageId]) -> NextStep | None:
-        failures = 0
+        failures, replies = 0, endpoint.replies
         while True:
             step: NextStep | None = None
             async with endpoint.places:  # held until the outcome is durable, which bounds what a crash loses
@@ -64,7 +63,10 @@ class Caller:
                     await self._attempt(endpoint, work, self._prepare(work, passages))
                 except CallError as error:
                     failures += 1
-                    step, wait_s = self._fail(endpoint, work, error, failures), backoff_s(error, failures)
+                    if failures <= 2:  # replies until now may be from before an outage
+                        replies = endpoint.replies
+                    alone = endpoint.replies > replies or self._refused_again(work, error)
+                    step, wait_s = self._fail(endpoint, work, error, failures, alone), backoff_s(error, failures)
                 await self._journal.committed()
             if step == "halt":
                 raise HaltedError
@@ -90,13 +92,19 @@ class Caller:
             # Charged at its reservation, since it may still be billed.
             self._scribe.record(call.ending(CallCancelled if endpoint.can_stop else CallAbandoned, call.reserved))
             raise
-        self._scribe.record(call.ending(CallReturned, _charge(call, reply.usage, billed=True), reply=reply))
+        self._scribe.record(call.ending(CallReturned, charge_of(call, reply.usage, billed=True), reply=reply))
 
-    def _fail(self, endpoint: Endpoint, work: Work, error: CallError, failures: int) -> NextStep:
+    def _refused_again(self, work: Work, error: CallError) -> bool:
+        """This request has halted the job before, though others have been answered."""
+        before = (call.ended.reason for call in work.calls if isinstance(call.ended, CallFailed))
+        repeated = error.maybe_this_request and any(reason.startswith(error.reason) for reason in before)
+        return repeated and self._journal.tally.count(CallReturned.kind) > 0
+
+    def _fail(self, endpoint: Endpoint, work: Work, error: CallError, failures: int, alone: bool) -> NextStep:
         call = work.calls[-1].made
         assert isinstance(call, CallDispatched)
-        step = endpoint.next_step(error, failures, self._scribe.number)
-        charge, final = _charge(call, error.usage, billed=error.maybe_billed), step == "give_up"
+        step = endpoint.next_step(error, failures, self._scribe.number, alone)
+        charge, final = charge_of(call, error.usage, billed=error.maybe_billed), step == "give_up"
         self._scribe.record(
             call.ending(
                 CallFailed, charge, reason=str(error), wait_s=endpoint_wait_s(error), final=final, usage=error.usage
@@ -104,8 +112,8 @@ class Caller:
         )
         if step == "halt":
             # Other calls drain: they are paid for, and other endpoints may be well.
-            self._journal.halt(JobHalted(RUNNER, f"model {endpoint.name!r}: {error}", "endpoint", drain=True))
-        elif step != "retry":
+            self._journal.halt(JobHalted(RUNNER, f"model {endpoint.name!r}: {error.reason}", "endpoint", drain=True))
+        if step != "retry":
             warn("a call failed", item=self._item.opened.id, model=endpoint.name, cause=str(error), next=step)
         return step
 
@@ -125,8 +133,3 @@ class Caller:
             passages=tuple([item.text(item.span(passage)) for passage in passages]),
         )
         return _Prepared(fill, request, request_bytes(request))
-
-
-def _charge(call: CallDispatched, usage: Usage | None, *, billed: bool) -> Charge:
-    """An unknown cost counts as its reservation, never as zero."""
-    return charge_for(usage, call.price) if usage else call.reserved if billed else Charge()

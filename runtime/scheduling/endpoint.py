@@ -24,6 +24,7 @@ class Endpoint:
         self.name, self.model, self._client = name, model, client
         self.can_stop = not isinstance(client, FunctionClient) or client.can_stop
         self.places = anyio.Semaphore(model.concurrency, fast_acquire=True)
+        self.replies = 0
         self._down_until = 0.0
         self._items_failing: set[int] = set()
 
@@ -35,15 +36,23 @@ class Endpoint:
         with anyio.move_on_after(self.model.timeout_s):
             reply = await self._client.complete(request)
             self._items_failing.clear()
+            self.replies += 1
             return reply
-        raise CallError(f"no reply within {self.model.timeout_s:g} s (timeout_s)", "retry", maybe_billed=True)
+        reason = f"no reply within {self.model.timeout_s:g} s (timeout_s)"
+        if self.can_stop:
+            raise CallError(reason, "retry", maybe_billed=True)
+        raise CallError(f"{reason}: the function was abandoned, and may still be running", "skip", maybe_billed=True)
 
-    def next_step(self, error: CallError, failures: int, item: int) -> NextStep:
-        if error.remedy == "retry":
-            if failures <= max(self.model.retries, _ADAPTATIONS * (error.wait_s == 0)):
-                return "retry"
+    def next_step(self, error: CallError, failures: int, item: int, alone: bool) -> NextStep:
+        """`alone`: the endpoint has been seen to answer others while this request kept failing."""
+        if error.remedy == "retry" and failures <= max(self.model.retries, _ADAPTATIONS * (error.wait_s == 0)):
+            return "retry"
+        if error.remedy == "retry" or not (self.replies or self.model.provider == "recorded"):
             self._items_failing.add(item)
-        broken = error.remedy == "halt" or error.unreachable or len(self._items_failing) >= MOST_ITEMS_FAILING
+        blames_endpoint = error.remedy == "halt" or error.unreachable
+        if alone and (error.unreachable or error.maybe_this_request):
+            blames_endpoint = False
+        broken = blames_endpoint or len(self._items_failing) >= MOST_ITEMS_FAILING
         if broken and self.model.fallback:
             self._down_until = anyio.current_time() + DOWN_FOR_S
         return "fall_back" if self.model.fallback else "halt" if broken else "give_up"

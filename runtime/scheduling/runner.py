@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import anyio
 from anyio.abc import TaskGroup
 
-from unitledger.errors import UnitledgerError
+from unitledger.errors import InputError, UnitledgerError
 from unitledger.events.header import Header
 from unitledger.events.item import Item
 from unitledger.events.job_events import JOB, InputEnded, JobFinished, JobHalted, RunnerStopped
@@ -63,10 +63,15 @@ class Runner:
             raise first_error(group) from None
 
     async def _run_until_halted(self) -> None:
+        bad_input = None
         try:
             with self._work:
                 async with self._placement(self._shift) as self._workforce, anyio.create_task_group() as items:
-                    await self._feed(self._workforce, items)
+                    try:
+                        await self._feed(self._workforce, items)
+                    except InputError as error:  # the calls in flight are paid for, so they finish first
+                        bad_input = error
+                        self.journal.halt(JobHalted(RUNNER, "the input could not be read", "error", drain=True))
         except anyio.get_cancelled_exc_class():
             self.journal.halt(JobHalted(whoami(), "the program cancelled the run", "signal"))
             raise
@@ -75,6 +80,8 @@ class Runner:
             cause = type(first_error(error)).__name__
             self.journal.halt(JobHalted(RUNNER, f"the runner stopped on {cause}", "error"))
             raise
+        if bad_input:
+            raise bad_input
 
     def _hear(self, tally: Tally, mail: list[int]) -> None:
         if tally.halt and not tally.halt.drain:

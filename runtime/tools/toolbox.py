@@ -53,7 +53,7 @@ class Toolbox:
                 raise InputError(f"roles.{role}.tools: {len(specs)} tools are over {MOST_TOOLS}. Name fewer in allow")
 
     def specs(self, role: str) -> tuple[ToolSpec, ...]:
-        return self._specs[role]
+        return self._specs.get(role, ())  # a search adds roles, which have no tools
 
     def is_safe(self, name: str) -> bool:
         return self._offers[name].safe
@@ -91,7 +91,7 @@ class Toolbox:
 
 def check_tools(settings: Settings, code: UserCode) -> None:
     """Raise InputError for what can be seen to be wrong without starting a server."""
-    for name, tool in _in_use(settings).items():
+    for name, tool in settings.tools.items():  # the unused too: their settings are logged
         with _blaming(name, Secrets(settings)):
             _check_function(name, tool, code) if tool.function else _check_server(tool, code)
 

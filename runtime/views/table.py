@@ -50,7 +50,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
 
 class Cell(Struct, frozen=True, omit_defaults=True):
-    state: Literal["admitted", "contested", "overridden", "empty"]
+    state: Literal["admitted", "contested", "partial", "overridden", "empty"]  # a partial set may lack members
     entries: tuple[Entry, ...] = ()
     reason: EmptyReason | None = None  # why there are no entries
     detail: str = ""
@@ -94,7 +94,8 @@ def find_item(log: JobLog, id: str, slot: str | None = None, at: int | None = No
         raise InputError(f"{log.name!r} has no slot {slot!r}. {did_you_mean(slot, header.settings.slots)}")
     if number is None:
         ids = [entry.id for entry, _ in zip(log.items.entries(), range(2000), strict=False)]
-        raise InputError(f"{log.name!r} has no item {id!r}. {did_you_mean(id, ids)}")
+        so_far = "" if log.tally().input_ended else " so far: some of its input has not been reached"
+        raise InputError(f"{log.name!r} has no item {id!r}{so_far}. {did_you_mean(id, ids)}")
     if (item := log.item(header, number, at)) is None:
         raise InputError(f"{id!r} had not been opened at position {at}")
     return number, item
@@ -141,7 +142,14 @@ def _cell(item: Item, slot: str, override: Override | None, halt: JobHalted | No
         return Cell("contested", entries, detail="a rival scores as much" if "tied" in doubts else "its score is low")
     if any(id not in item.table[slot].admitted for id in item.table[slot].doubtful):
         return Cell("contested", entries, detail="another value was nearly admitted")
+    if item.stop and slot in item.gaps and item.gaps[slot].reason == "open" and item.has_unread(slot):
+        return Cell("partial", entries, detail=_unread(item, slot))
     return Cell("admitted", entries)
+
+
+def _unread(item: Item, slot: str) -> str:
+    unread = sum(slot not in item.read.get(passage, ()) for passage in item.passages)
+    return f"{unread} of {len(item.passages)} passages were not read" if unread else ""
 
 
 def _why_empty(item: Item, slot: str, halt: JobHalted | None) -> tuple[EmptyReason, str]:
@@ -156,7 +164,7 @@ def _why_empty(item: Item, slot: str, halt: JobHalted | None) -> tuple[EmptyReas
 
     refused = sorted(item.table[slot].rejected.values(), key=best_first)
     refusal = next(((_REFUSALS[s.verdict], _complaint(s)) for s in refused if s.verdict in _REFUSALS), None)
-    unread = sum(slot not in item.read.get(passage, ()) for passage in item.passages)
+    unread = _unread(item, slot)
     if refusal and any(s.verdict in ("infeasible", "under_threshold", "disputed") for s in refused):
         return refusal
     asked = [work for work in item.work if slot in work.task.slots]
@@ -165,7 +173,7 @@ def _why_empty(item: Item, slot: str, halt: JobHalted | None) -> tuple[EmptyReas
     if faults and (unread or not answered or any(work.skipped for work in asked)):
         return faults[-1]
     if unread or not answered:
-        return ("unread", f"{unread} of {len(item.passages)} passages were not read" if unread else "no role was asked")
+        return ("unread", unread or "no role was asked")
     return refusal or ("absent", "")
 
 

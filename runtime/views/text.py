@@ -10,7 +10,16 @@ from unitledger.runtime.views.table import Cell, Entry
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
-MARKS = {"admitted": "✓", "contested": "?", "overridden": "✎", "empty": "·"}
+MARKS = {"admitted": "✓", "contested": "?", "partial": "~", "overridden": "✎", "empty": "·"}
+STOPS = {
+    "complete": "nothing was left to ask",
+    "round_limit": "it reached the last round",
+    "supply": "the last round brought little that was new",
+    "repeat": "another round would only repeat earlier requests",
+    "unreadable": "its file cannot be read",
+    "denied": "a person refused the next round",
+    "no_reply": "a reply is lacking, and the job may make no call",
+}
 
 
 def harmless(text: str) -> str:

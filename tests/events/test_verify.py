@@ -100,3 +100,12 @@ def test_job_level_events_hold_nothing_of_any_item(honest):
     own = b"".join(record.body for record in honest.log.records(item=0))
 
     assert not [word for word in (b"north", b"south", b"Alder", b"Oregon") if word in own]
+
+
+@pytest.mark.parametrize(
+    ("path", "value"), [("finished", "json('false')"), ("input_tokens", "0"), ("limits.calls", "9")]
+)
+def test_a_cache_that_tells_another_story_is_found(tampered, path, value):
+    forged = tampered(f"UPDATE tally_cache SET tally = json_set(tally, '$.{path}', {value})")
+
+    assert "differs from the events" in forged.verify().problem

@@ -267,9 +267,9 @@ def test_a_key_that_is_echoed_reaches_neither_the_log_nor_the_terminal(run, prov
     with Endpoint(*echoes) as endpoint:
         halted = run(endpoint, provider, 3, api_key_env="TEST_KEY", concurrency=1)
     assert KEY in str(endpoint.calls[0].headers)
-    assert "Wrong: [key]" in halted.status().halt.reason
+    assert "HTTP 401" in halted.status().halt.reason
     stored = b"".join(path.read_bytes() for path in tmp_path.glob("unitledger.db*") if path.is_file())
-    assert b"Cannot use [key]" in stored
+    assert b"Wrong: [key]" in stored
     assert KEY[8:].encode() not in stored
     assert KEY[8:] not in "".join(capfd.readouterr())
 

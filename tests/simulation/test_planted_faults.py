@@ -14,8 +14,7 @@ from unitledger.events.load import Load
 from unitledger.events.settings import Gates
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.store.transaction import Transaction
-from unitledger.runtime import budget
-from unitledger.runtime.scheduling import item_run, writer
+from unitledger.runtime.scheduling import clearance, item_run, writer
 from unitledger.runtime.scheduling.endpoint import Endpoint
 from unitledger.runtime.scheduling.journal import Journal
 from unitledger.runtime.scheduling.runner import Runner
@@ -84,19 +83,19 @@ def a_lost_call_is_free(append, self, event, *arguments):
     append(self, replace(event, charge=Charge()) if isinstance(event, CallLost) else event, *arguments)
 
 
-@plant(budget, "out_of_calls", "no_budget_is_passed", "calls", given=["calls"])
-def calls_are_not_counted(_, tally):
-    return ""
+@plant(clearance, "obstacle", "no_budget_is_passed", "calls", given=["calls"])
+def calls_are_not_counted(obstacle, tally, *others):
+    return obstacle(replace(tally, limits=replace(tally.limits, calls=None)), *others)
 
 
-@plant(budget, "out_of_room", "no_budget_is_passed", "tokens", given=["tokens"])
-def calls_in_flight_reserve_no_tokens(out_of_room, tally, call):
-    return out_of_room(replace(tally, reserved_tokens=0), call)
+@plant(clearance, "obstacle", "no_budget_is_passed", "tokens", given=["tokens"])
+def calls_in_flight_reserve_no_tokens(obstacle, tally, *others):
+    return obstacle(replace(tally, reserved_tokens=0), *others)
 
 
-@plant(budget, "committed_nano_usd", "no_budget_is_passed", "cost", given=["cost"])
-def only_what_has_been_spent_counts(_, tally, call):
-    return tally.cost_nano_usd
+@plant(clearance, "obstacle", "no_budget_is_passed", "cost", given=["cost"])
+def only_what_has_been_spent_counts(obstacle, tally, *others):
+    return obstacle(replace(tally, reserved_nano_usd=-(10**15)), *others)
 
 
 @plant(writer, "clear", "no_gate_is_passed", given=["spend"])
@@ -151,7 +150,7 @@ def rejections_are_not_logged(decide, item):
 
 
 @plant(Endpoint, "next_step", "the_table_is_unchanged", given=["retry"])
-def nothing_is_retried(*_):
+def nothing_is_retried(*_, **__):
     return "give_up"
 
 

@@ -25,6 +25,8 @@ def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -
         tell(
             f"Empty cells: {', '.join(f'{n:,} {reason}' for reason, n in tour.empty.most_common())}.".replace("_", " ")
         )
+    if tour.partial:
+        tell(f"Partial: {count(tour.partial, 'set')} may lack members, as some passages went unread.")
     if status.halt:
         tell(f"Halted by {status.halt.by}: {status.halt.reason or 'no reason was given'}")
     tell("Try next:")
@@ -38,13 +40,14 @@ class _Tour:
 
     def __init__(self) -> None:
         self.empty: Counter[str] = Counter()
-        self.failed_calls = 0
+        self.failed_calls = self.partial = 0
         self.examples: dict[bool, tuple[str, str]] = {}  # a filled cell, and an empty one
 
     def see(self, row: Row) -> Row:
         self.failed_calls += row.failed_calls
         for slot, cell in row.cells.items():
             self.examples.setdefault(bool(cell.entries), (row.item, slot))
+            self.partial += cell.state == "partial"
             self.empty.update([cell.reason] if cell.reason else [])
         return row
 
@@ -57,6 +60,8 @@ def _suggestions(name: str, status: Status, tour: _Tour) -> Iterator[tuple[list[
         yield ["resume", name], "go on from here"
     if tour.failed_calls:
         yield ["resume", name, "--retry-failed"], f"ask again for {count(tour.failed_calls, 'failed call')}"
+    elif tour.empty["cut_off"]:
+        yield ["resume", name, "--retry-failed", "--set", "models.NAME.max_tokens=MORE"], "ask for whole replies"
     for filled, cell in sorted(tour.examples.items(), reverse=True):
         yield ["why", name, *cell], "its source and rivals" if filled else "why it is empty"
     yield ["table", name, "--format", "csv"], "for a spreadsheet"

@@ -8,7 +8,7 @@ from unitledger.events.prompt import as_text
 from unitledger.runtime.views.entries import LogEntry
 from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation
 from unitledger.runtime.views.status import Status
-from unitledger.runtime.views.text import MARKS, count, duration, entry_text, one_line, reason_text, usd
+from unitledger.runtime.views.text import MARKS, STOPS, count, duration, entry_text, one_line, reason_text, usd
 
 _CONTEXT = 120  # characters on either side of a span
 _STATES = {
@@ -60,8 +60,8 @@ def explanation_lines(why: Explanation, *, prompts: bool) -> Iterator[str]:
         yield ""
         yield from _contender_lines(contender, why)
     total = usd(sum(call.cost_usd for call in why.calls.values()))
-    stop = f"The item stopped: {why.stop.replace('_', ' ')}." if why.stop else "The item has not stopped."
-    yield f"\nAsked of {count(len(why.calls), 'worker')}, for {total} in all. {stop}"
+    stop = f"The item stopped: {STOPS[why.stop]}." if why.stop else "The item has not stopped."
+    yield f"\nAsked {count(len(why.calls), 'time')}, for {total} in all. {stop}"
     for call in why.calls.values():
         tokens = f"{call.input_tokens:,} + {call.output_tokens:,} tokens"
         outcome = f"{one_line(call.outcome)}, {tokens}, {usd(call.cost_usd)}"

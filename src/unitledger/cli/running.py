@@ -2,7 +2,8 @@
 
 import shlex
 import shutil
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -92,7 +93,7 @@ def run(
     if detach:
         _detach(job, db, _options(on=on, address=address, workers=workers))
     else:
-        work_on(job, db, as_json=as_json, on=ray)
+        work_on(job, db, as_json=as_json, on=ray, keep_halt=True)
 
 
 @commands.command()
@@ -141,9 +142,14 @@ def work_on(started: "unitledger.Job", db: str | None, *, as_json: bool, **how: 
     from unitledger.cli.progress import progress
 
     _allow_many_sockets()
-    with progress(started.name) as update:
+    with progress(started.name) as update, redirect_stdout(sys.stderr):  # what users' functions print is no result
         status = started.resume(on_progress=update, **how)
-    report_outcome(started, status, db, as_json=as_json)
+    if started.log.header().started.search:
+        from unitledger.cli.optimizing import report_search
+
+        report_search(started, db, as_json=as_json)
+    else:
+        report_outcome(started, status, db, as_json=as_json)
 
 
 def _allow_many_sockets() -> None:

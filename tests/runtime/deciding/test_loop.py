@@ -219,3 +219,36 @@ def test_an_unreadable_file_costs_only_its_own_item(ledger, tmp_path):
 
     assert values(done) == {("good.txt", "law"): ["Utah"]}
     assert done.row("bad.pdf")["law"].reason == "unreadable_file"
+
+
+def test_a_value_that_the_checker_denies_is_refused(ledger, tmp_path):
+    def model(request):
+        return ("no" if "Oregon" in request.prompt[:80] else "yes") if request.role == "judge" else read_marks(request)
+
+    done = ledger.run(job(tmp_path, model, slots=LAW, merge={"checker": "judge"}))
+
+    assert done.row("north")["law"].values == ["Texas"]
+    assert_sound(done)
+
+
+def test_a_rival_that_breaks_a_constraint_makes_no_tie(ledger, tmp_path):
+    slots = {name: {"ask": "?", "type": "number"} for name in ("start", "end")}
+    constraints = [{"rule": "increasing", "slots": ["start", "end"]}]
+
+    done = ledger.run(questions(tmp_path, lambda _: {"start": [1, 9], "end": 5}, slots=slots, constraints=constraints))
+
+    assert (done.row("q0")["start"].state, done.row("q0")["start"].value) == ("admitted", 1)
+
+
+def test_a_reply_that_names_only_slots_that_were_not_asked_says_not_here(ledger, tmp_path):
+    done = ledger.run(job(tmp_path, lambda _: {"law": "Ohio"}, items={"a": ["Ohio law."]}))
+
+    assert (done.row("a")["fee"].reason, done.status().calls) == ("absent", 2)
+
+
+def test_a_set_that_was_not_read_to_the_end_is_marked_partial(ledger, tmp_path, cli):
+    ledger.run(job(tmp_path, roles={"reader": {"count": 1, "window": 2}}, run={"rounds": 1}))
+
+    assert [row["party"].state for row in ledger.job("job").rows()] == ["partial", "admitted"]
+    assert "partial" in cli("table", "job").out
+    assert "party: partial" in cli("table", "job", "--format", "csv").out

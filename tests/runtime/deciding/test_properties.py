@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from unitledger.events.decisions import Decision, ItemStopped, RoundOpened, ValueAdmitted
-from unitledger.events.facts import CallDispatched
+from unitledger.events.facts import CallDispatched, CallReturned, Charge
 from unitledger.events.job_events import JobHalted
 from unitledger.runtime.scheduling.scribe import Scribe
 from unitledger.runtime.views.table import row_of
@@ -160,3 +160,12 @@ def test_a_log_is_read_with_no_input_and_no_code(ledger, tmp_path):
     assert values(reopened) == before
     assert "Between Alder Ltd" in reopened.why("north", "party").calls[0].prompt
     assert_sound(reopened)
+
+
+def test_replay_refuses_a_charge_that_was_forged(ledger, tmp_path):
+    honest = ledger.run(job(tmp_path))
+
+    def waive(_, event):
+        return replace(event, charge=Charge()) if isinstance(event, CallReturned) else event
+
+    assert copy_job(honest, ledger, "forged", edit=waive).replay().expected.startswith("a charge")

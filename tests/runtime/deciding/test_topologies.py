@@ -40,11 +40,12 @@ def test_a_topology_alone_runs_its_whole_graph_in_round_one(ledger, tmp_path, to
 
 
 @pytest.mark.parametrize("topology", TOPOLOGIES)
-def test_a_topology_reads_every_document_over_its_rounds(ledger, tmp_path, topology):
-    done = ledger.run(job(tmp_path, run={"topology": topology}))
+def test_a_topology_reads_every_passage_in_round_one(ledger, tmp_path, topology):
+    documents = [f"party=P{number};" for number in range(70)]
 
-    assert values(done)["north", "party"] == ["Alder Ltd", "Birch GmbH"]
-    assert values(done)["south", "fee"] == [0]
+    done = ledger.run(job(tmp_path, items={"a": documents}, run={"topology": topology, "rounds": 1}))
+
+    assert len(values(done)["a", "party"]) == 70
     assert_sound(done)
 
 
@@ -54,7 +55,7 @@ def test_a_summarizer_sees_every_reply_but_only_proposes(ledger, tmp_path):
     done = ledger.run(job(tmp_path, model, run={"topology": "centralized"}))
 
     assert all(
-        f'<reply from="specialist_{n}">' in model.prompts("summarizer")[0] + model.prompts("summarizer")[1]
+        f'<reply from="specialist_{n}#1">' in model.prompts("summarizer")[0] + model.prompts("summarizer")[1]
         for n in "123"
     )
     assert done.row("north")["law"].values == ["Oregon"]
@@ -160,3 +161,20 @@ def test_braces_in_documents_fields_and_replies_stay_text(ledger, tmp_path):
 
     assert model.prompts("reflector")[0].count(hostile) == 3
     assert [call.prompt for call in done.why("a", "law").calls.values()] == [r.prompt for r in model.requests]
+
+
+def test_a_correction_that_later_steps_keep_beats_the_first_answer(ledger, tmp_path):
+    model = Recorder(lambda request: {"answer": "Lyon" if request.role == "predictor" else "Paris"})
+
+    done = ledger.run(questions(tmp_path, model, run={"topology": "sequential", "rounds": 1}))
+
+    assert [(c.value, c.score) for c in done.why("q0", "answer").contenders] == [("Paris", 0.75), ("Lyon", 0.25)]
+
+
+def test_a_reader_that_is_chosen_again_reads_on(ledger, tmp_path):
+    model = Recorder(lambda request: "reader" if request.role == "selector" else {})
+    documents, run = [f"Clause {number}." for number in range(40)], {"topology": "dynamic", "rounds": 1}
+
+    ledger.run(job(tmp_path, model, items={"a": documents}, run=run, roles={"reader": {"count": 1}}))
+
+    assert sorted(text for r in model.requests if r.role == "reader" for text in r.passages) == sorted(documents)

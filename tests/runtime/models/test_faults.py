@@ -65,7 +65,7 @@ async def test_each_error_gets_its_remedy_and_names_its_cause(answer, remedy, ca
         (error(500), True, False),
         (error(500, "Context size has been exceeded."), False, False),
         (error(503), False, True),
-        (error(504), True, True),
+        (error(504), True, False),
         (error(529), False, False),
         (error(400, http=200), True, False),
     ],

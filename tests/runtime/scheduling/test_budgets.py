@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from unitledger import CallError, InputError, Reply, Usage
 
-from helpers.jobs import assert_sound, bodies, copy_job, questions, values
+from helpers.endpoint import Endpoint, error
+from helpers.jobs import assert_sound, bodies, copy_job, job, questions, read_marks, values
 
 PRICED = {"price": {"input": 1000, "output": 2000}, "max_tokens": 100}
 
@@ -137,9 +138,10 @@ def test_a_failed_call_costs_that_call_and_can_be_asked_again_alone(ledger, tmp_
     assert_sound(done)
 
 
-def test_an_endpoint_that_fails_item_after_item_halts_the_job(ledger, tmp_path, quick_retries):
+@pytest.mark.parametrize("remedy", ["retry", "skip"])
+def test_an_endpoint_that_fails_item_after_item_halts_the_job(ledger, tmp_path, quick_retries, remedy):
     def model(_):
-        raise CallError("HTTP 500", "retry")
+        raise CallError("refused", remedy)
 
     status = ledger.run(questions(tmp_path, {"function": model, "retries": 1}, 200)).status()
 
@@ -150,8 +152,14 @@ def test_an_endpoint_that_fails_item_after_item_halts_the_job(ledger, tmp_path, 
 @pytest.mark.parametrize(
     ("reply", "reason"), [(Reply('{"answer": "New Yo', cut_off=True), "cut_off"), (Reply("{]{]"), "unreadable_reply")]
 )
-def test_a_bad_reply_is_the_reason_for_its_empty_cell(ledger, tmp_path, reply, reason):
-    assert ledger.run(questions(tmp_path, lambda _: reply)).row("q0")["answer"].reason == reason
+def test_a_bad_reply_is_the_reason_for_its_empty_cell_and_can_be_asked_again(ledger, tmp_path, reply, reason):
+    replies = iter([reply, {"answer": "New York"}])
+    done = ledger.run(questions(tmp_path, lambda _: next(replies)))
+    assert done.row("q0")["answer"].reason == reason
+
+    done.resume(retry_failed=True)
+
+    assert done.row("q0")["answer"].values == ["New York"]
 
 
 def test_another_model_does_not_inherit_the_price_of_the_one_that_it_replaces(ledger, tmp_path):
@@ -159,3 +167,43 @@ def test_another_model_does_not_inherit_the_price_of_the_one_that_it_replaces(le
 
     with pytest.raises(InputError, match="needs a known price"):
         halted.resume(changes={"models.fake.model": "dearer"})
+
+
+def test_a_retried_call_votes_as_if_it_had_not_failed(ledger, tmp_path):
+    broken = {0, 1}
+
+    def model(request):
+        return 1 / 0 if request.worker in broken else read_marks(request)
+
+    items, slots = {"a": ["law=Texas;", "Also law=Texas;", "law=Ohio;"]}, {"law": {"ask": "?"}}
+    done = ledger.run(job(tmp_path, model, items=items, slots=slots))
+    broken.clear()
+    done.resume(retry_failed=True)
+
+    assert [(c.value, c.score) for c in done.why("a", "law").contenders] == [("Texas", 2), ("Ohio", 1)]
+    assert_sound(done)
+
+
+@pytest.mark.parametrize(("status", "resumes"), [(504, 0), (403, 1)])
+def test_one_request_that_the_endpoint_never_takes_does_not_hold_the_job_for_ever(
+    ledger, tmp_path, quick_retries, status, resumes
+):
+    with Endpoint(
+        lambda call: error(status, call.prompt) if "Question 3" in call.prompt else {"answer": "A"}
+    ) as server:
+        done = ledger.run(questions(tmp_path, {"url": server.url, "model": "m"}, 6))
+        for _ in range(resumes):
+            done.resume()
+
+    assert (done.status().state, len(values(done)), done.row("q3")["answer"].reason) == ("finished", 5, "call_failed")
+    assert not any(b"Question 3" in record.body for record in done.log.records(item=0))
+
+
+def test_a_wait_that_one_endpoint_asked_for_does_not_hold_the_next(ledger, tmp_path):
+    async def busy(_):
+        ledger.job("job").halt()
+        raise CallError("busy", "retry", wait_s=3600)
+
+    halted = ledger.run(questions(tmp_path, busy))
+
+    assert halted.resume(changes={"models.fake.function": "helpers.jobs:reader"}).state == "finished"

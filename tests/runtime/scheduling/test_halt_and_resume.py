@@ -4,7 +4,7 @@ import threading
 import anyio
 import pytest
 
-from unitledger import InputError, JobBusyError, LogError
+from unitledger import InputError, JobBusyError, Ledger, LogError
 from unitledger.errors import LogUnavailableError
 from unitledger.events.job_events import RunnerStarted
 from unitledger.events.store.sqlite import Sqlite
@@ -225,3 +225,27 @@ def test_a_real_process_is_stopped_and_no_logged_reply_is_bought_again(ledger, t
     assert len(lost) == 2 * (ending == signal.SIGKILL)
     assert all(call.charge == call.released and call.charge.cost_nano_usd for call in lost)
     assert_sound(real)
+
+
+def test_a_halt_that_comes_before_the_first_runner_holds(ledger, tmp_path, monkeypatch):
+    create = Ledger.create
+    monkeypatch.setattr(Ledger, "create", lambda *given, **named: (made := create(*given, **named)).halt() and made)
+
+    status = ledger.run(job(tmp_path)).status()
+
+    assert (status.state, status.calls) == ("halted", 0)
+
+
+def test_input_that_goes_bad_in_mid_run_costs_no_call_in_flight(ledger, tmp_path):
+    async def slow(_):
+        await anyio.sleep(0.05)
+        return {"answer": "A"}
+
+    created = ledger.create(questions(tmp_path, {"function": slow, "concurrency": 50}, 40, run={"items_in_flight": 30}))
+    with (tmp_path / "items.jsonl").open("a") as items:
+        items.write('{"id": "half')
+
+    with pytest.raises(InputError, match="line 41"):
+        created.resume()
+
+    assert len(bodies(created, "call.returned")) == created.status().calls > 0
