@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from unitledger.errors import JobBusyError, LogError, LogUnavailableError
 from unitledger.events.chain import Record
 from unitledger.events.store.database import Database, Row
+from unitledger.migrations.snapshot import SNAPSHOT
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -39,9 +40,13 @@ class Sqlite(Database):
             raise LogError(f"cannot open {self.name}: {error}. Does its folder exist?") from error
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        with self.lock, self._errors():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
         try:
-            with self.lock:
-                return self._connection.execute(sql, parameters).fetchall()
+            yield
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_NOTADB:
@@ -77,7 +82,11 @@ class Sqlite(Database):
         with self._lock_file("schema"):  # two processes cannot both switch on WAL
             self.execute("PRAGMA page_size = 8192")  # less is left unused after a long reply
             self.execute("PRAGMA journal_mode = WAL")
-            super().migrate()
+            if self.has_table("alembic_version"):
+                super().migrate()
+            else:
+                with self._errors():
+                    self._connection.executescript(SNAPSHOT.read_text())
 
     @contextmanager
     def sqlalchemy(self) -> Iterator[Any]:

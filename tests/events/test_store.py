@@ -15,6 +15,7 @@ from unitledger.events.facts import ItemOpened, TextStored
 from unitledger.events.job_events import ItemErased, JobHalted
 from unitledger.events.store import tables
 from unitledger.events.store.store import Store
+from unitledger.migrations.snapshot import SNAPSHOT, migrated_schema
 
 from helpers.jobs import assert_sound, job, values
 
@@ -44,6 +45,10 @@ def test_the_migrations_make_the_sqlmodel_tables(store):
     assert tables.EventRow.__table__ in SQLModel.metadata.tables.values()
     with store.database.sqlalchemy() as connection:
         assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
+
+
+def test_a_new_sqlite_log_is_made_from_what_the_migrations_leave():
+    assert SNAPSHOT.read_text() == migrated_schema()
 
 
 def test_every_revision_is_listed():
