@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 from unitledger.errors import InputError, LogError
 from unitledger.events.chain import Record
 from unitledger.events.codec import KINDS, Event
+from unitledger.events.decisions import RoundMerged
 from unitledger.events.facts import CallDispatched, CallEnded, ItemOpened
 from unitledger.events.job_events import JOB, DocumentShared, ItemErased, JobStarted
 from unitledger.events.search_events import VariantDefined
@@ -20,6 +21,7 @@ from unitledger.events.store.bundle_format import LONGEST_LINE, VERSION, EventLi
 from unitledger.events.store.salts import FINGERPRINT_KEY, WITHHELD
 from unitledger.events.store.transaction import Transaction
 from unitledger.events.verify import Verification, verify_chain
+from unitledger.operators.table import Standing
 
 DEEPEST = 200  # levels of JSON in a body
 MOST_SHARED_PASSAGES = 2_000_000
@@ -143,6 +145,10 @@ class BundleReader:
                 return len(document.passages) == self._corpus[-record.item - 1]
             case ItemOpened():
                 return bool(event.id)
+            case Standing(score=score, signals=signals):  # they are shown as floats
+                return all(abs(number or 0) < 2**128 for number in (score, *(astuple(signals) if signals else ())))
+            case RoundMerged(supply=supply):
+                return all(0 <= count < 2**62 for count in astuple(supply))
             case CallDispatched():
                 return all(0 <= amount < 2**62 for amount in astuple(event.reserved))
             case CallEnded():

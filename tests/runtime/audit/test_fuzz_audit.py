@@ -132,6 +132,15 @@ def test_why_refuses_a_value_that_nobody_proposed(folder, bundle):
         opened.why("north", "law")
 
 
+@pytest.mark.parametrize("key", ["score", "new"])
+def test_a_number_too_large_to_show_is_refused(folder, bundle, key):
+    manifest, salts, events = parts_of(bundle)
+    for event in events[1:]:
+        event["body"] = event["body"].replace(f'"{key}":', f'"{key}":{"9" * 400}')
+
+    assert read_every_way(folder, rechained(manifest, salts, events)) == 0
+
+
 @fuzz(60)
 @given(st.data())
 def test_any_events_under_a_valid_chain(folder, bundle, data):
