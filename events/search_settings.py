@@ -1,14 +1,17 @@
 """What a search was asked to do, and the points of the space that it searches."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from unitledger.events.model_settings import Positive, Section
 from unitledger.events.settings import Gates, Limits, Reuse
 
+MOST_CANDIDATES = 10_000
+
 # Each can be switched off.
 Ingredient = Literal[
+    "prompts",  # without it there is no optimizer model, and only models and settings are searched
     "joint",  # without it, prompts are searched first and models after
     "local",  # feedback on the role's own output
     "downstream",  # feedback on its successors' outputs
@@ -41,7 +44,7 @@ class Plan(Section, frozen=True, kw_only=True):
     without: tuple[Ingredient, ...]
     goal: Goal
     items: Positive  # the most that are sampled
-    candidates: int  # the most that are tried with no optimizer's advice
+    candidates: Annotated[int, Meta(ge=0, le=MOST_CANDIDATES)]  # that are tried with no optimizer's advice
     depths: tuple[Positive, ...]  # of each round
     seed: int
     teachers: tuple[str, ...]  # other searches, whose trajectories guide this one

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from unitledger.errors import InputError
 from unitledger.events.search_settings import Goal
 from unitledger.events.settings import Settings
-from unitledger.runtime.audit.files import new_file
 from unitledger.runtime.jobfile.loading import JobFile, load_job
 from unitledger.runtime.search.history import History
 from unitledger.runtime.search.report import search_report
@@ -51,8 +50,12 @@ def write_best(search: "Job", out: str | Path, goal: Goal | None = None) -> None
     tables = _without_defaults(tables, job.settings)
     folder = Path(os.path.relpath(tables.pop("folder"), path.resolve().parent)).as_posix()
     text = tomli_w.dumps(({} if folder == "." else {"folder": folder}) | tables, multiline_strings=True)
-    with new_file(path) as draft:
-        draft.write_text(f"# {one_line(search_report(search, goal).verdict)}\n\n{text}", encoding="utf-8")
+    text = f"# From the search {search.name}. {one_line(search_report(search, goal).verdict)}\n\n{text}"
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. `unitledger front --out` tries again") from None
 
 
 def _plain(value: Any) -> Any:

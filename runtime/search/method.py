@@ -13,12 +13,13 @@ from unitledger.operators.search.marks import Mark, Point, clearly_worse, point
 from unitledger.operators.search.pareto import ranks
 from unitledger.operators.search.racing import FIRST_HEAT
 from unitledger.runtime.search.board import Board, Steps
-from unitledger.runtime.search.moves import at_random, neighbours, openings
+from unitledger.runtime.search.moves import at_random, neighbours, one_rung_more, openings
 from unitledger.runtime.search.rounds import optimize_roles
 
 HELD_BACK = 4  # one item in so many
 _FOR_BASELINES = 0.4  # of the budget, which sets how many items are sampled
 _SHORTLIST = 8  # models that are tried in each seat
+_NEARLY_FREE = 1.05
 _DRAWS = 20  # random draws for each candidate wanted: a small space runs out of new ones
 
 
@@ -28,7 +29,9 @@ def decide_search(started: JobStarted) -> Steps[None]:
     if board.plan.optimizer:
         yield from optimize_roles(board)
     yield from _tune(board)
-    finalists = [p.candidate for p in board.front()]
+    finalists: dict[int, None] = {}
+    for finalist in board.front():
+        finalists[(yield from _deepened(board, finalist))] = None
     for candidate in finalists:
         yield from board.measure(candidate, board.held_back)
     baselines = tuple(dict.fromkeys(board.baselines.values()))
@@ -105,6 +108,21 @@ def _tune(board: Board) -> Steps[None]:
     while len(board.designs) < last and (parent := _next_parent(board, expanded)) is not None:
         expanded.add(parent)
         yield from try_each(neighbours(space, board.designs[parent], models), "neighbour", parent)
+
+
+def _deepened(board: Board, finalist: Point) -> Steps[int]:
+    """Add the rungs that lose nothing and are nearly free: few items of a sample are hard enough to show their use."""
+    deepest = finalist
+    while board.plan.has("guidance") and (design := board.designs[deepest.candidate]).seats[0].rung:
+        longer = []
+        for other in one_rung_more(board.space, design, _by_value(board)):
+            candidate = yield from board.propose(other, "neighbour", deepest.candidate)
+            if candidate in board.points or (yield from board.race(candidate, (), deepest.candidate)):
+                longer.append(board.points[candidate])
+        if not (found := choose(longer, None, _NEARLY_FREE * finalist.cost)) or found.quality < deepest.quality:
+            break
+        deepest = found
+    return deepest.candidate
 
 
 def _best_baseline(board: Board) -> Point:

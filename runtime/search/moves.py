@@ -6,6 +6,7 @@ from itertools import combinations, count
 from msgspec.structs import replace
 
 from unitledger.events.search_settings import Design, Seat
+from unitledger.events.settings import MOST_WORKERS
 from unitledger.operators.search.memory import shuffled
 from unitledger.runtime.search.space import Space
 
@@ -38,6 +39,12 @@ def neighbours(space: Space, design: Design, models: Sequence[str]) -> Iterator[
         yield from _other_settings(space, design)
 
 
+def one_rung_more(space: Space, design: Design, models: Sequence[str]) -> Iterator[Design]:
+    seats, width, unused = _rungs(space, design, models)
+    for model in unused if len(seats) < MOST_RUNGS else ():
+        yield space.ladder([*seats, space.seat_for(model, seats[-1], seats)], width, design)
+
+
 def at_random(space: Space) -> Iterator[Design]:
     """Without end, and with repeats."""
     for number in count():
@@ -59,14 +66,18 @@ def _seats(space: Space, models: Sequence[str]) -> list[Seat]:
     return seats
 
 
-def _other_ladders(space: Space, design: Design, models: Sequence[str]) -> Iterator[Design]:
+def _rungs(space: Space, design: Design, models: Sequence[str]) -> tuple[list[Seat], int, list[str]]:
+    """The seats in order, how many are asked first, and the models that have no seat."""
     seats = sorted(design.seats, key=space.first_round)
-    width = sum(space.first_round(seat) == 1 for seat in seats)
     unused = [model for model in models if all(seat.model != model for seat in seats)]
+    return seats, sum(space.first_round(seat) == 1 for seat in seats), unused
+
+
+def _other_ladders(space: Space, design: Design, models: Sequence[str]) -> Iterator[Design]:
+    seats, width, unused = _rungs(space, design, models)
     places = range(len(seats)) if len(seats) <= MOST_RUNGS else ()
     if space.plan.has("runtime"):
-        if len(seats) < MOST_RUNGS:
-            yield from (space.ladder([*seats, space.seat_for(m, seats[-1], seats)], width, design) for m in unused)
+        yield from one_rung_more(space, design, models)
         for place in places if len(seats) > 1 else ():
             yield space.ladder(seats[:place] + seats[place + 1 :], width, design)
         for place in places[width:]:
@@ -91,7 +102,7 @@ def _other_settings(space: Space, design: Design) -> Iterator[Design]:
     for place, seat in enumerate(design.seats):
         model = space.settings.models[seat.model]
         if space.settings.roles[seat.like].duty == "propose" and model.provider != "recorded":  # it has no more to say
-            for workers in (max(1, seat.count // 2), seat.count * 2) if seat.count else (1,):
+            for workers in (max(1, seat.count // 2), min(seat.count * 2, MOST_WORKERS)) if seat.count else (1,):
                 seats = *design.seats[:place], replace(seat, count=workers), *design.seats[place + 1 :]
                 yield replace(design, seats=seats)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack, cast, get_args
 from msgspec.structs import replace
 
 from unitledger.errors import InputError, did_you_mean
-from unitledger.events.search_settings import Goal, Ingredient, Plan
+from unitledger.events.search_settings import MOST_CANDIDATES, Goal, Ingredient, Plan
 from unitledger.events.settings import Limits, Reuse, Settings
 from unitledger.operators.measures import DEFAULT_MEASURE
 from unitledger.runtime import lifecycle
@@ -33,8 +33,8 @@ ITEMS, CANDIDATES, DEPTHS = 200, 300, (3, 2, 2)
 class Options(TypedDict, total=False):
     gold: str | Path | None
     measure: str
-    optimizer: str  # a model of the job. Without one, no prompt is changed
-    judge: str  # needed without gold. Default: the optimizer
+    optimizer: str  # a model of the job. Default: the dearest
+    judge: str  # without gold. Default: the optimizer
     models: Collection[str]  # those that any role may have. Default: all of the job's
     allowed: Mapping[str, Collection[str]]  # by role
     shared: Collection[Sequence[str]]  # groups of roles that must have one model
@@ -52,7 +52,7 @@ class Options(TypedDict, total=False):
 def optimize(ledger: Ledger, job: "JobSource", *, budget: float, **options: Unpack[Options]) -> Job:
     """Search until done or halted, for at most `budget` USD. `search_report` and `write_best` read the result."""
     search = create_search(ledger, job, budget=budget, **options)
-    search.resume()
+    search.resume(keep_halt=True)
     return search
 
 
@@ -81,23 +81,16 @@ def create_search(ledger: Ledger, job: "JobSource", *, budget: float, **options:
 
 
 def _plan(settings: Settings, options: Options) -> Plan:
-    gold, optimizer = options.get("gold"), options.get("optimizer", "")
-    judge, measure = "" if gold else options.get("judge") or optimizer, options.get("measure", DEFAULT_MEASURE)
-    if not gold and not judge:
-        raise InputError("nothing can tell good from bad: give --gold FILE, or name a model with --judge")
-    if gold and options.get("judge"):
-        raise InputError("with gold the real measure is used, so there is no judge: leave out --judge or --gold")
+    gold, measure, without = options.get("gold"), options.get("measure", DEFAULT_MEASURE), options.get("without", ())
     measure_named(measure)
-    _require({optimizer, judge} - {""}, settings.models, "model")
-    _require(options.get("without", ()), get_args(Ingredient), "part of the search")
-    items, candidates, depths = (
-        options.get("items", ITEMS),
-        options.get("candidates", CANDIDATES),
-        options.get("depths", DEPTHS),
-    )
-    if items < HELD_BACK or candidates < 0 or min(depths, default=1) < 1:
-        raise InputError(f"a search needs at least {HELD_BACK} items, 0 candidates, and a depth of 1 in each round")
+    _require(without, get_args(Ingredient), "part of the search")
+    items, candidates = options.get("items", ITEMS), options.get("candidates", CANDIDATES)
+    if items < HELD_BACK or not 0 <= candidates <= MOST_CANDIDATES:
+        raise InputError(f"a search takes at least {HELD_BACK} items, and from 0 to {MOST_CANDIDATES:,} candidates")
+    if min(depths := options.get("depths", DEPTHS), default=0) < 1:
+        raise InputError("each round needs a depth of at least 1")
     allowed = _allowed(settings, options)
+    optimizer, judge = _helpers(settings, options, {model for models in allowed.values() for model in models})
     return Plan(
         measure=measure if gold else "",
         gold=os.path.relpath(Path(gold).resolve(), settings.folder) if gold else "",
@@ -105,7 +98,7 @@ def _plan(settings: Settings, options: Options) -> Plan:
         judge=judge,
         allowed=allowed,
         shared=_shared(settings, allowed, options.get("shared", ())),
-        without=cast(tuple[Ingredient, ...], tuple(sorted(set(options.get("without", ()))))),
+        without=cast(tuple[Ingredient, ...], tuple(sorted(set(without)))),
         goal=options.get("goal", Goal()),
         items=items,
         candidates=candidates,
@@ -116,6 +109,24 @@ def _plan(settings: Settings, options: Options) -> Plan:
         gates=settings.gates,
         reuse=settings.reuse,
     )
+
+
+def _helpers(settings: Settings, options: Options, pool: Collection[str]) -> tuple[str, str]:
+    """The optimizer and the judge. A recording can be neither, and cannot answer a new prompt."""
+    optimizer, judge, models = options.get("optimizer", ""), options.get("judge", ""), settings.models
+    prices = {name: model.price for name, model in models.items() if model.provider != "recorded"}
+    _require({optimizer, judge} - {""}, prices, "model, but for recorded ones,")
+    dearest = max(prices, key=lambda name: price.input + price.output if (price := prices[name]) else 0, default="")
+    rewrites = "prompts" not in options.get("without", ()) and all(name in prices for name in pool)
+    if optimizer and not rewrites:
+        raise InputError(
+            "--optimizer goes neither with --without prompts, nor with roles that may have recorded replies"
+        )
+    if options.get("gold") and judge:
+        raise InputError("with gold the real measure is used, so there is no judge: leave out --judge or --gold")
+    if not options.get("gold") and not dearest:
+        raise InputError("recorded replies cannot judge each other: give --gold FILE, or add a model for --judge")
+    return (optimizer or dearest) * rewrites, "" if options.get("gold") else judge or optimizer or dearest
 
 
 def _require(names: Collection[str], known: Collection[str], noun: str) -> None:

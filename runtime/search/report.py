@@ -69,6 +69,7 @@ class SearchReport(Struct, frozen=True, kw_only=True):
     dropped: dict[str, int]
     rejected: dict[str, int]  # proposals, by reason
     unjudged: int
+    failed_calls: int  # given up, which counts against the candidate
     spend_usd: dict[str, float]  # by trials, optimizer and judge
     payback_items: int | None
     prompts: tuple[PromptChange, ...]
@@ -123,6 +124,7 @@ def search_report(job: "Job", goal: Goal | None = None, at: int | None = None) -
         dropped=dict(history.dropped),
         rejected=dict(Counter[str](rejection.reason for rejection in history.rejections)),
         unjudged=history.unjudged,
+        failed_calls=sum(getattr(entry.body, "final", False) for entry in job.events(until=at, kinds=["call.failed"])),
         spend_usd={purpose: nano_usd / NANO for purpose, nano_usd in spend.items()},
         payback_items=pays_after,
         prompts=tuple(_prompt_changes(history, chosen)),

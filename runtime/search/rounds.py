@@ -30,7 +30,7 @@ def optimize_roles(board: Board) -> Steps[None]:
             for step in range(depth):
                 if not board.can_pay(board.points[current].cost * len(board.items)):
                     return
-                entries = yield from _deepened(board, role, entries, (round, step))
+                entries = yield from _grown(board, role, entries, (round, step))
                 yield BeamKept(round=round, role=role, candidates=tuple(entries))
             current, beams[role] = next(iter(entries)), entries
         if board.plan.has("coevolution"):
@@ -54,7 +54,7 @@ def _refreshed(board: Board, role: str, entries: Beam, current: int) -> Steps[Be
     return _kept(board, fresh)
 
 
-def _deepened(board: Board, role: str, entries: Beam, when: tuple[int, int]) -> Steps[Beam]:
+def _grown(board: Board, role: str, entries: Beam, when: tuple[int, int]) -> Steps[Beam]:
     """Two proposals for each entry, from two halves of the traces."""
     grown = dict(entries)
     for entry in entries:

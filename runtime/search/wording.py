@@ -67,9 +67,13 @@ def summary(report: "SearchReport") -> Iterator[str]:
         yield f"Proposals rejected: {', '.join(reasons)}."
     if report.unjudged:
         yield f"The judge gave no verdict {count(report.unjudged, 'time')}. Those count as ties."
+    if report.failed_calls:
+        yield f"Candidates were scored with no reply from {count(report.failed_calls, 'failed call')}."
     parts = ", ".join(f"{purpose} {usd(amount)}" for purpose, amount in report.spend_usd.items() if amount)
     yield f"The search cost {usd(sum(report.spend_usd.values()))}{f': {parts}' * bool(parts)}."
     yield report.verdict
+    if report.gain and (chosen := report.contender(report.chosen)):
+        yield f"On the held-back items alone, its difference is {contender_row(chosen)[-1]}."
 
 
 def change_title(change: "PromptChange") -> str:

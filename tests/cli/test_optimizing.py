@@ -29,8 +29,15 @@ def test_the_best_job_is_a_short_file_that_runs_from_elsewhere_and_names_its_sea
     assert "+Go step by step." in cli("front", "hunt", "--prompts").out
 
 
+def test_with_no_gold_and_no_helper_named_the_dearest_model_advises_and_judges(cli, ledger):
+    cheap = ["--depths", 1, "--items", 4, "--candidates", 0]
+    assert cli(*SEARCH, *cheap, "--set", "models.coach.price.input=99", "--out", "best.toml").status == 0
+    plan = ledger.jobs()[0].log.header().started.search
+    assert (plan.optimizer, plan.judge) == ("coach", "coach")
+
+
 def test_another_point_is_picked_from_the_log_with_no_call(cli, ledger):
-    cli(*SEARCH, *GOLD, "--name", "hunt")
+    cli(*SEARCH, *GOLD, "--without", "prompts", "--name", "hunt")
     position = ledger.job("hunt").status().position
     assert json.loads(cli("front", "hunt", "--max-cost", "5%", "--json").out)["chosen"] == 1
     unmet = cli("front", "hunt", "--min-quality", 1, "--out", "best.toml")
@@ -39,7 +46,7 @@ def test_another_point_is_picked_from_the_log_with_no_call(cli, ledger):
 
 
 def test_out_of_budget_it_halts_and_resume_ends_with_the_front(cli, tmp_path):
-    halted = cli(*SEARCH, *GOLD, "--budget", 0.01, "--name", "hunt", "--out", "best.toml")
+    halted = cli(*SEARCH, *GOLD, "--without", "prompts", "--budget", 0.01, "--name", "hunt", "--out", "best.toml")
     assert (halted.status, (tmp_path / "best.toml").exists()) == (3, False)
     assert "resume hunt --set limits.cost=MORE" in halted.err
     resumed = cli("resume", "hunt", "--set", "limits.cost=5")
@@ -49,7 +56,7 @@ def test_out_of_budget_it_halts_and_resume_ends_with_the_front(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ([], "give --gold FILE"),
+        ([*GOLD, "--judge", "coach"], "no judge"),
         ([*GOLD, "--out", "job.toml"], "already exists"),
         ([*GOLD, "--optimizer", "coch"], "coach"),
         ([*GOLD, "--allow", "reader=small"], "starts with large"),

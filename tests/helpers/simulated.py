@@ -72,4 +72,6 @@ def tables(folder, items=16, *, roles=None, coach=f"{__name__}:coach", **more):
 
 
 def options(folder, **more):
-    return {"budget": 100, "gold": folder / "gold.jsonl", "models": ["small", "large"]} | more
+    """With no optimizer named, the prompts stay."""
+    without = [*more.pop("without", ()), *["prompts"] * ("optimizer" not in more)]
+    return {"budget": 100, "gold": folder / "gold.jsonl", "models": ["small", "large"], "without": without} | more

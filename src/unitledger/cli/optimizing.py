@@ -46,14 +46,14 @@ def optimize(
     out: Out = None,
     gold: Annotated[Path | None, typer.Option(metavar="FILE", help="Labels. Without them a judge compares.")] = None,
     measure: Annotated[str, typer.Option(help="As for eval.")] = "set_f1",
-    optimizer: Annotated[str, typer.Option(metavar="MODEL", help="Writes prompts. Without it they stay.")] = "",
+    optimizer: Annotated[str, typer.Option(metavar="MODEL", help="Writes prompts. Default: the dearest.")] = "",
     judge: Annotated[str, typer.Option(metavar="MODEL", help="Without gold. Default: the optimizer.")] = "",
     min_quality: MinQuality = None,
     max_cost: MaxCost = None,
     models: Annotated[str, typer.Option(metavar="A,B", help="The models that roles may have. Default: all.")] = "",
     allow: Annotated[list[str] | None, _listed("ROLE=A,B", "The models that one role may have.")] = None,
     share: Annotated[list[str] | None, _listed("ROLE,ROLE", "Roles that must have one model.")] = None,
-    without: Annotated[list[str] | None, _listed("PART", "Switch a part of the search off.")] = None,
+    without: Annotated[list[str] | None, _listed("PART", "Switch a part off, such as prompts.")] = None,
     learn_from: Annotated[list[str] | None, _listed("SEARCH", "Remember another search's trajectories.")] = None,
     reuse: Annotated[list[str] | None, _listed("NAME", "Take unchanged replies from a job.")] = None,
     items: Annotated[int, typer.Option(help="The most items to sample.")] = 200,
@@ -96,7 +96,7 @@ def optimize(
         changes=parse_changes(changes) | ({"reuse.jobs": reuse} if reuse else {}),
     )
     with progress(search.name) as update:
-        search.resume(on_progress=update)
+        search.resume(on_progress=update, keep_halt=True)
     report_search(search, db, as_json=as_json, out=out)
 
 

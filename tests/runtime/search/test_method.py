@@ -1,8 +1,10 @@
 """The method, on simulated models."""
 
+from itertools import pairwise
+
 import pytest
 
-from unitledger import Goal, Reply, best_job, search_report
+from unitledger import Goal, Reply, best_job, load_job, search_report, write_best
 from unitledger.runtime.jobfile.topologies import TOPOLOGIES
 
 from helpers.jobs import assert_sound, bodies
@@ -30,7 +32,7 @@ def test_simulation_joint_search_finds_the_optimum_that_prompts_then_models_miss
 
 
 @pytest.mark.parametrize("topology", ["independent", "centralized", "sequential", "decentralized", "dynamic"])
-def test_each_role_but_a_selector_is_searched_and_no_request_is_paid_twice(search, calls, topology):
+def test_each_role_but_a_selector_is_searched_and_no_request_is_paid_twice(search, calls, tmp_path, topology):
     done = search(on(topology, 4), **QUICK)
     roles = [role for role in everyone(topology) if role != "selector"]
     assert [beam.role for beam in bodies(done, "beam.kept")] == roles
@@ -39,6 +41,8 @@ def test_each_role_but_a_selector_is_searched_and_no_request_is_paid_twice(searc
     assert len(calls) == len(set(calls)) == done.status().calls
     assert any("Routes taken" in prompt for *_, prompt in calls) == (topology == "dynamic")
     assert_sound(done)
+    write_best(done, tmp_path / "best.toml")
+    assert load_job(tmp_path / "best.toml").settings == best_job(done).settings
 
 
 def test_gold_reaches_only_the_optimizer_and_held_back_items_do_not(search, calls):
@@ -61,12 +65,11 @@ def test_allowed_models_and_shared_roles_hold_for_every_candidate(search):
 def test_a_beam_is_scored_again_when_its_peers_have_changed(search):
     def rescored(**options):
         done = search(on("sequential", 4), **QUICK | {"depths": [1, 1]}, **options)
-        moved = {c.number for c in bodies(done, "candidate.proposed") if c.origin == "refresh"}
-        return len(moved), len(moved & {judged.candidate for judged in bodies(done, "candidate.judged")})
+        steps = pairwise(bodies(done, "candidate.proposed", "candidate.judged", "advice.requested"))
+        return {then.kind == "candidate.judged" for step, then in steps if getattr(step, "origin", "") == "refresh"}
 
-    moved, judged = rescored()
-    assert moved == judged > 0
-    assert rescored(without=["refresh"])[1] == 0
+    assert rescored() == {True}
+    assert rescored(without=["refresh"]) == {False}
 
 
 def test_without_gold_the_judge_is_asked_in_both_orders(search, calls):
