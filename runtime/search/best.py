@@ -85,7 +85,7 @@ def _keys(tables: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
     for name, table in tables.items():
         if name in ("slots", "models", "roles", "tools", "constraints"):
             for entry, keys in table.items() if isinstance(table, dict) else enumerate(table):
-                yield from ((name, entry, key) for key in keys if key not in _ALWAYS.get(name, ()))
+                yield from ((name, entry, key) for key in keys if not (keys[key] and key in _ALWAYS.get(name, ())))
         elif isinstance(table, dict):
             yield from ((name, key) for key in table if key not in _ALWAYS.get(name, ()))
         if name not in ("folder", "graph", *_ALWAYS):

@@ -28,6 +28,8 @@ from unitledger.runtime.search.proposals import read_proposal
 from unitledger.runtime.search.replies import Replies
 from unitledger.runtime.search.trials import Trials
 
+_OPENED_AT_ONCE = 64  # a halt waits for their documents to be read
+
 
 class Lab:
     """It blocks, so it is called from a thread, and only while no item runs."""
@@ -62,7 +64,8 @@ class Lab:
         entries = [entry for entry in self._entries if numbers.get(entry.id) not in drawn][:count]
         if len(drawn) + len(entries) < HELD_BACK:
             raise InputError(f"the input has fewer than {HELD_BACK} items left for the search")
-        self.trials.wanted |= {e.id: self._shift.opener.open(e) for e in entries if e.id not in numbers}
+        unopened = [entry for entry in entries if entry.id not in numbers][:_OPENED_AT_ONCE]
+        self.trials.wanted |= {entry.id: self._shift.opener.open(entry) for entry in unopened}
         if self.trials.wanted:
             return None
         if gold := self._gold:

@@ -44,6 +44,7 @@ class Options(TypedDict, total=False):
     candidates: int
     depths: Sequence[int]
     seed: int
+    reuse: Collection[str]  # jobs in the log whose replies answer unchanged requests
     learn_from: Collection[str]  # other searches in the log
     name: str | None
     changes: "Changes | None"
@@ -62,13 +63,15 @@ def create_search(ledger: Ledger, job: "JobSource", *, budget: float, **options:
         raise InputError("the budget is a sum in USD, above 0")
     given = load_job(job, options.get("changes"))
     plan = _plan(given.settings, options)
+    if plan.reuse != Reuse(jobs=plan.reuse.jobs):
+        raise InputError("a search makes calls and leaves nothing out, so of [reuse] it takes only jobs")
     for teacher in plan.teachers:
         History.of(ledger.job(teacher).log)
     settings = replace(
         given.settings,
         limits=Limits(cost=budget),
         gates=replace(given.settings.gates, rounds=()),
-        reuse=Reuse(jobs=tuple(dict.fromkeys((*given.settings.reuse.jobs, *plan.teachers)))),
+        reuse=Reuse(jobs=tuple(dict.fromkeys((*plan.reuse.jobs, *options.get("reuse", ()), *plan.teachers)))),
     )
     check_models(whole := with_every_model(settings, plan))
     check_services(whole, given.code)

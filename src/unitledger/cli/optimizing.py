@@ -91,9 +91,10 @@ def optimize(
         candidates=candidates,
         depths=[int(depth) for depth in _names(depths)],
         seed=seed,
+        reuse=reuse or (),
         learn_from=learn_from or (),
         name=name,
-        changes=parse_changes(changes) | ({"reuse.jobs": reuse} if reuse else {}),
+        changes=parse_changes(changes),
     )
     with progress(search.name) as update:
         search.resume(on_progress=update, keep_halt=True)

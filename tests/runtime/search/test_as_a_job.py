@@ -69,8 +69,9 @@ def test_replay_names_a_decision_that_the_method_would_not_have_made(search, led
 def test_another_search_reuses_every_reply(search, calls):
     first = search({"items": 8}, **QUICK)
     calls.clear()
-    second = search({"items": 8}, **QUICK, changes={"reuse.jobs": [first.name]})
+    second = search({"items": 8}, **QUICK, reuse=[first.name])
     assert not calls
+    assert not best_job(second).settings.reuse.jobs
     assert search_report(second).contenders == search_report(first).contenders
 
 
