@@ -1,11 +1,12 @@
 """Supply, and the rule that stops an item."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Literal
 
 from msgspec import Struct
 
 from unitledger.operators.pool import Pool, unit_of
+from unitledger.operators.residual import Gap
 from unitledger.operators.rules import ONE, exact
 from unitledger.operators.slots import Slot
 
@@ -39,10 +40,18 @@ def supply(slots: Mapping[str, Slot], pools: Mapping[str, Pool]) -> Supply:
     return Supply(new, values)
 
 
-def stop(residual: Collection[str], worth_asking: Collection[str], *, last_round: bool) -> StopReason | None:
-    """`worth_asking` is the whole residual while supply lasts, and after that its untried part."""
+def worth_asking(
+    residual: Mapping[str, Gap], supply: Supply | None, tau: float, is_untried: Callable[[str, Gap], bool]
+) -> dict[str, Gap]:
+    """The whole residual while supply lasts. After that, the slots with unread passages or a role yet to try."""
+    if supply is None or not supply.at_most(tau):
+        return dict(residual)
+    return {slot: gap for slot, gap in residual.items() if is_untried(slot, gap)}
+
+
+def stop(residual: Collection[str], worth: Collection[str], *, last_round: bool) -> StopReason | None:
     if not residual:
         return "complete"
     if last_round:
         return "round_limit"
-    return None if worth_asking else "supply"
+    return None if worth else "supply"

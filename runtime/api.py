@@ -101,14 +101,14 @@ class Ledger:
         self, job: "JobSource", *, name: str | None = None, changes: "Changes | None" = None, on: "Ray | None" = None
     ) -> "Job":
         """Check a job and log it, without starting it: `resume` does that."""
-        from unitledger.runtime import lifecycle
+        from unitledger.runtime import creation
         from unitledger.runtime.jobfile.loading import load_job
 
         if on:
             on.placement(self.location)
         loaded = load_job(job, changes)
-        prepared = lifecycle.prepare(loaded, name or loaded.name)
-        return Job(self, lifecycle.create(self.store, prepared, numbered=not name), loaded)
+        prepared = creation.prepare(loaded, name or loaded.name)
+        return Job(self, creation.create(self.store, prepared, numbered=not name), loaded)
 
     def run(
         self, job: "JobSource", *, name: str | None = None, changes: "Changes | None" = None, **how: Unpack[Running]

@@ -1,115 +1,44 @@
-"""A job's life: it is created, and then run by one runner after another until it finishes."""
+"""Running a job: one runner after another takes it over, until it finishes."""
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from pathlib import Path
 from types import FrameType
-from typing import NamedTuple
 
 import anyio
 from msgspec.structs import replace
 
-from unitledger import __version__
-from unitledger.errors import InputError, JobBusyError
-from unitledger.events.evidence import Document
-from unitledger.events.facts import CallLost
+from unitledger.errors import InputError
 from unitledger.events.header import Header
 from unitledger.events.job_events import (
-    DocumentShared,
     JobAmended,
     JobHalted,
     JobResumed,
-    JobStarted,
-    Parent,
     RunnerStarted,
 )
 from unitledger.events.settings import Reuse, Settings
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.store.salts import require_whole
 from unitledger.events.store.store import Store
-from unitledger.events.store.transaction import Transaction
 from unitledger.events.tally import Tally
 from unitledger.runtime import control
 from unitledger.runtime.audit import seals
 from unitledger.runtime.audit.fork_people import carry_mail
-from unitledger.runtime.audit.lineage import ErasedIds, erased_ids
-from unitledger.runtime.deciding.decider import RULES, require_known_rules
+from unitledger.runtime.deciding.decider import require_known_rules
 from unitledger.runtime.fleet.placement import Ray
-from unitledger.runtime.inputs import read_corpus, survey
-from unitledger.runtime.jobfile.consistency import check_against_input, check_models
+from unitledger.runtime.jobfile.consistency import check_models
 from unitledger.runtime.jobfile.loading import Changes, JobFile, JobSource, load_job
-from unitledger.runtime.notices import warn
-from unitledger.runtime.opening import emptied
-from unitledger.runtime.prompts import shared_texts
+from unitledger.runtime.ownership import own, settle_lost_calls
 from unitledger.runtime.scheduling.intake import Source
 from unitledger.runtime.scheduling.journal import Journal
 from unitledger.runtime.scheduling.runner import Runner
 from unitledger.runtime.scheduling.services import check_services
 from unitledger.runtime.scheduling.workforce import Placement, Shift, here
-from unitledger.runtime.views.status import calls_in_flight
-
-_LIKE_DOCUMENTS = {"document", "docs", "doc", "text", "content", "passages"}
 
 OnProgress = Callable[[Tally], None]
-
-
-class Prepared(NamedTuple):
-    started: JobStarted
-    corpus: list[Document]
-
-
-def prepare(job: JobFile, name: str, parent: Parent | None = None) -> Prepared:
-    """Read through the input and try the job's parts, so that mistakes show before anything is logged."""
-    settings, source = job.settings, job.settings.input
-    found = survey(Path(settings.folder, source.path))
-    check_against_input(settings, found)
-    if not (found.has_documents or source.corpus) and (texts := _LIKE_DOCUMENTS & found.fields):
-        warn("no value will be checked against the text: for that, name its field `documents`", field=min(texts))
-    corpus = read_corpus(Path(settings.folder, source.corpus), source.passage_words) if source.corpus else ()
-    return prepare_with(job, name, found.items, corpus, parent)
-
-
-def prepare_with(job: JobFile, name: str, items: int, shared: Iterable[Document], parent: Parent | None) -> Prepared:
-    settings = job.settings
-    check_services(settings, job.code)
-    seals.check_configured_key()
-    corpus = list(shared)
-    started = JobStarted(
-        name=name,
-        by=control.whoami(),
-        settings=settings,
-        rules=RULES,
-        texts=shared_texts(settings),
-        items=items,
-        corpus=tuple(len(document.passages) for document in corpus),
-        release=__version__,
-        parent=parent,
-    )
-    return Prepared(started, corpus)
-
-
-def create(
-    store: Store, prepared: Prepared, *, numbered: bool, fill: Callable[[Transaction, Header], None] | None = None
-) -> JobLog:
-    """`fill` adds a fork's items, so that it is logged whole or not at all."""
-    started, corpus = prepared
-    for reused in started.settings.reuse.jobs:
-        store.job(reused)
-    with store.create(started.name, numbered=numbered) as transaction:
-        transaction.append(replace(started, name=transaction.log.name))
-        transaction.flush()
-        erased = erased_ids(transaction.log) if corpus and started.settings.reuse.jobs else ErasedIds([])
-        for number, document in enumerate(corpus, 1):
-            kept = emptied(document, "(erased)") if erased.has_document(document.name) else document
-            transaction.append(DocumentShared(kept), -number)
-        if fill:
-            transaction.flush()
-            fill(transaction, transaction.log.header())
-    return transaction.log
 
 
 def job_to_resume(log: JobLog, named: "JobSource | None", known: JobFile | None, changes: Changes | None) -> JobFile:
@@ -189,22 +118,6 @@ def _has_work(store: Store, log: JobLog) -> bool:
     if not (origin := header.started.parent) or not (parent := store.find(origin.name)) or parent.uid != origin.uid:
         return False
     return carry_mail(log, header, parent, origin.position)
-
-
-@contextmanager
-def own(log: JobLog) -> Iterator[None]:
-    try:
-        with log.database.own(log.uid):
-            yield
-    except JobBusyError as error:
-        raise JobBusyError(f"{log.name!r}: {error}. Watch it with `unitledger status`, or halt it") from None
-
-
-def settle_lost_calls(transaction: Transaction) -> None:
-    """For whoever has just taken the lock: any call with no outcome died with the runner before."""
-    if transaction.tally.calls_in_flight:
-        for record, call in list(calls_in_flight(transaction.log)):
-            transaction.append(call.ending(CallLost, call.reserved), record.item)
 
 
 def _take_over(log: JobLog, job: JobFile, asker: str | None, keep_halt: bool) -> tuple[Header, Tally]:

@@ -16,10 +16,10 @@ from unitledger.events.messages import Message
 from unitledger.events.prompt import exact_prompt
 from unitledger.events.settings import Reuse
 from unitledger.operators.pool import Value
+from unitledger.runtime.creation import prepare
 from unitledger.runtime.deciding.planner import plan_round, select_role
 from unitledger.runtime.inputs import scan
 from unitledger.runtime.jobfile.loading import JobFile
-from unitledger.runtime.lifecycle import prepare
 from unitledger.runtime.models.base import Request
 from unitledger.runtime.opening import Opener
 from unitledger.runtime.prompts import Prompter, PromptKit

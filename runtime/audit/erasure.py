@@ -14,7 +14,7 @@ from unitledger.events.store.database import Database
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.store.salts import FINGERPRINT_KEY
 from unitledger.events.verify import SALT_BYTES
-from unitledger.runtime import lifecycle
+from unitledger.runtime import ownership
 from unitledger.runtime.api import Job
 from unitledger.runtime.audit.bundles import without_body
 from unitledger.runtime.audit.lineage import ErasedIds, Lineage, document_id
@@ -87,7 +87,7 @@ def _erase(
         if dry_run:
             found = find(log)
         else:
-            with lifecycle.own(log):
+            with ownership.own(log):
                 _erase_from(log, found := find(log), id, reason, by)
         if (remarks := remarks_naming(log, [name])) or found:
             items, documents = [v for n, v in found.items() if n > 0], [v for n, v in found.items() if n < 0]
@@ -104,7 +104,7 @@ def _erase_from(log: JobLog, numbers: Collection[int], id: str, reason: str, by:
     execute = log.database.execute
     with log.transaction() as transaction:
         if numbers:
-            lifecycle.settle_lost_calls(transaction)  # their reservations are in the bodies that go
+            ownership.settle_lost_calls(transaction)  # their reservations are in the bodies that go
         if log.salt(FINGERPRINT_KEY) is None:
             log.add_salt(FINGERPRINT_KEY, secrets.token_bytes(SALT_BYTES))
         transaction.append(ItemErased(tuple(sorted(numbers)), by, reason, (fingerprint(log, id),)))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from unitledger.errors import InputError
 from unitledger.events.job_events import Parent
 from unitledger.events.settings import Reuse
-from unitledger.runtime import lifecycle
+from unitledger.runtime import creation
 from unitledger.runtime.api import Job
 from unitledger.runtime.audit.fork_items import Copy
 from unitledger.runtime.audit.fork_settings import changed_job, check_foreign, leaving_out
@@ -59,12 +59,12 @@ def fork(
     tip = next(log.records(after=(position or log.tally().position) - 1))
     parent = Parent(job.name, log.uid, tip.position, tip.hash.hex())
     if reread:
-        prepared = lifecycle.prepare(loaded, loaded.name, parent)
-        return Job(job.ledger, lifecycle.create(store, prepared, numbered=not name), loaded)
+        prepared = creation.prepare(loaded, loaded.name, parent)
+        return Job(job.ledger, creation.create(store, prepared, numbered=not name), loaded)
 
     copy = Copy(log, header, settings, items, without_documents, position)
-    prepared = lifecycle.prepare_with(loaded, loaded.name, len(copy.numbers), copy.corpus(), parent)
-    return Job(job.ledger, lifecycle.create(store, prepared, numbered=not name, fill=copy.into), loaded)
+    prepared = creation.prepare_with(loaded, loaded.name, len(copy.numbers), copy.corpus(), parent)
+    return Job(job.ledger, creation.create(store, prepared, numbered=not name, fill=copy.into), loaded)
 
 
 def _sources(

@@ -2,7 +2,7 @@
 
 from unitledger.errors import InputError
 from unitledger.events.job_events import RelativeDeleted
-from unitledger.runtime import lifecycle
+from unitledger.runtime import ownership
 from unitledger.runtime.api import Job
 from unitledger.runtime.audit.erasure import scrub
 from unitledger.runtime.audit.lineage import Lineage
@@ -20,7 +20,7 @@ def delete_job(job: Job, *, by: str | None = None, dry_run: bool = False) -> lis
     if not dry_run:
         # Every relative keeps the job as a link, so that no order of later deletions can part them.
         notice = RelativeDeleted(log.uid, by or whoami(), tuple(sorted(lineage.links[log.uid])))
-        with lifecycle.own(log):
+        with ownership.own(log):
             for other in relatives:
                 other.append(notice)
             store.delete(log)

@@ -1,12 +1,13 @@
 """`decide`: the UnitBoost loop. Live runs, resume, replay and what-if all go through it."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from unitledger.errors import LogError
 from unitledger.events.decisions import Decision, GateReached, ItemReopened, ItemStopped, ResidualFound, RoundOpened
 from unitledger.events.item import Item
-from unitledger.operators.residual import Gap, residual
-from unitledger.operators.stop import StopReason, stop
+from unitledger.operators.residual import residual
+from unitledger.operators.stop import StopReason, stop, worth_asking
 from unitledger.runtime.deciding.merging import merge_round, raise_claims
 from unitledger.runtime.deciding.planner import is_untried, plan_retry, plan_round, select_role
 
@@ -48,21 +49,12 @@ def _ask_or_stop(item: Item) -> list[Decision]:
         return [again]
     if not item.is_fresh and any(work.missing for work in item.work[item.round_start :]):
         return stopped("no_reply")
-    worth_asking = _worth_asking(item, gaps)
-    if reason := stop(gaps, worth_asking, last_round=item.round >= item.last_round):
+    worth = worth_asking(gaps, item.supply, item.settings.run.supply, partial(is_untried, item))
+    if reason := stop(gaps, worth, last_round=item.round >= item.last_round):
         return stopped(reason)
-    if (opened := plan_round(item, worth_asking)) is None:
+    if (opened := plan_round(item, worth)) is None:
         return stopped("repeat")
     return stopped("denied") if (passed := _through_gate(item, opened)) is None else passed
-
-
-def _worth_asking(item: Item, gaps: dict[str, Gap]) -> dict[str, Gap]:
-    run = item.settings.run
-    if item.supply is None or not item.supply.at_most(run.supply):
-        return gaps
-    if not run.patient:
-        return {}
-    return {slot: gap for slot, gap in gaps.items() if item.has_unread(slot) or is_untried(item, slot, gap)}
 
 
 def _through_gate(item: Item, opened: RoundOpened) -> list[Decision] | None:

@@ -30,7 +30,11 @@ def plan_retry(item: Item) -> RoundOpened | None:
 
 
 def is_untried(item: Item, slot: str, gap: Gap) -> bool:
-    """Whether some role has yet to try the slot, and still can."""
+    """Whether the slot has unread passages, or a role that has yet to try it and still can."""
+    if not item.settings.run.patient:
+        return False
+    if item.has_unread(slot):
+        return True
     for step in item.settings.graph:
         role = item.settings.roles[step.role]
         round = max(item.round + 1, role.from_round)

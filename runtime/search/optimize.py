@@ -13,7 +13,7 @@ from unitledger.errors import InputError, did_you_mean
 from unitledger.events.search_settings import MOST_CANDIDATES, Goal, Ingredient, Plan
 from unitledger.events.settings import Limits, Reuse, Settings
 from unitledger.operators.measures import DEFAULT_MEASURE
-from unitledger.runtime import lifecycle
+from unitledger.runtime import creation
 from unitledger.runtime.api import Job, Ledger
 from unitledger.runtime.evaluation.gold import measure_named, read_gold
 from unitledger.runtime.jobfile.consistency import check_models
@@ -76,10 +76,10 @@ def create_search(ledger: Ledger, job: "JobSource", *, budget: float, **options:
     check_models(whole := with_every_model(settings, plan))
     check_services(whole, given.code)
     loaded = JobFile(settings, options.get("name") or f"{given.name[:180]}-search", given.functions)
-    started, corpus = lifecycle.prepare(loaded, loaded.name)
+    started, corpus = creation.prepare(loaded, loaded.name)
     _check_items(settings, plan)
     started = replace(started, search=plan, items=0)
-    log = lifecycle.create(ledger.store, lifecycle.Prepared(started, corpus), numbered=not options.get("name"))
+    log = creation.create(ledger.store, creation.Prepared(started, corpus), numbered=not options.get("name"))
     return Job(ledger, log, loaded)
 
 
