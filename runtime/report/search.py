@@ -22,7 +22,7 @@ def search(job: Job, at: int) -> Section | None:
         rows=map(wording.contender_row, report.contenders),
         changes=[(change, wording.change_title(change), wording.change_lines(change)) for change in report.prompts],
     )
-    return Section("search", "Search", html)
+    return Section("front", "Search", html)
 
 
 def _front_plot(contenders: Sequence[Contender]) -> Plot:

@@ -27,7 +27,7 @@ async def test_the_search_tab_shows_the_front_and_each_change_of_a_prompt(ledger
 
 def test_the_report_shows_the_front_and_each_change_of_a_prompt(done, tmp_path):
     write_report(done, tmp_path / "report.html")
-    section = html.parse(tmp_path / "report.html").find(".//section[@id='search']")
+    section = html.parse(tmp_path / "report.html").find(".//section[@id='front']")
     assert len(section.findall(".//circle")) == len(section.findall(".//tbody/tr")) == 3
     assert [added.text for added in section.findall(".//ins")] == [f"+{MARKUP}"]
 
