@@ -7,7 +7,7 @@ from functools import cache
 import regex
 
 from unitledger.operators.folding import fold, plain
-from unitledger.operators.mentions import InvalidValueError, Mention, sole_mention
+from unitledger.operators.mentions import InvalidValueError, Mention, on_demand, sole_mention
 from unitledger.operators.numerals import ORDINAL, read_ordinal
 
 _NAMES = "january february march april may june july august september october november december"
@@ -29,17 +29,17 @@ _FORMS = (
     rf"{_MONTH}{_GAP}(?:the\s+)?{_DAY}(?!\d|[-/]\d\d(?!\d)){_GAP}{_YEAR}",  # May 1-20 is a range
     rf"(?P<year>\d{{4}})[ /-]{_MONTH}[ /-](?P<day>\d\d?)(?!{_GAP}\d{{4}})",
 )
-_DATE = regex.compile(rf"(?<![\d\p{{Latin}}\p{{Cyrillic}}]|\d[./])(?:{'|'.join(_FORMS)})(?![./]?\d)")
+_DATE = on_demand(rf"(?<![\d\p{{Latin}}\p{{Cyrillic}}]|\d[./])(?:{'|'.join(_FORMS)})(?![./]?\d)")
 
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _TIME = r"(?:t|at\s+)?\d\d?:\d\d(?::\d\d(?:\.\d+)?)?\s*(?:[ap]\.?m\.?)?\s*(?:z|utc|gmt)?(?:[+-]\d\d:?\d\d)?"
-_BEFORE = regex.compile(rf"(?:[\s,.:\"_]|(?:{_WEEKDAY}|on|the|this|as|of|dated|effective|le|den|am|el)\b)*+")
-_AFTER = regex.compile(rf"(?:[\s,.\"_()]|{_TIME}|(?:{_WEEKDAY}|\u0433(?:\u043e\u0434\u0430)?|r)\b)*+")
+_BEFORE = on_demand(rf"(?:[\s,.:\"_]|(?:{_WEEKDAY}|on|the|this|as|of|dated|effective|le|den|am|el)\b)*+")
+_AFTER = on_demand(rf"(?:[\s,.\"_()]|{_TIME}|(?:{_WEEKDAY}|\u0433(?:\u043e\u0434\u0430)?|r)\b)*+")
 
 
 def read_date(text: str, order: str | None) -> date:
     """The one date that `text` states. A weekday or a time of day beside it is dropped."""
-    mention = sole_mention(text, dates_in(text, order), _BEFORE, _AFTER)
+    mention = sole_mention(text, dates_in(text, order), _BEFORE(), _AFTER())
     if mention is None:
         raise InvalidValueError("not a date with a day, a month and a year")
     if len({reading.year for reading in mention.readings}) > 1:
@@ -54,7 +54,7 @@ def dates_in(text: str, order: str | None) -> list[Mention[date]]:
     lowered = plain(text)
     found = []
     at = 0
-    while match := _DATE.search(lowered, at):
+    while match := _DATE().search(lowered, at):
         if readings := _readings(match, order):
             found.append(Mention(readings, *match.span()))
         at = match.end() if readings else match.start() + 1

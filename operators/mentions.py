@@ -4,7 +4,8 @@ Each has one grammar, which finds mentions in a text. A proposal is read, and a 
 same grammar, so a value that was copied from a passage is found there again.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Generic, NamedTuple, TypeVar
 
 import regex
@@ -24,6 +25,11 @@ class Mention(NamedTuple, Generic[T]):
     readings: tuple[T, ...]
     start: int
     end: int
+
+
+def on_demand(pattern: str) -> Callable[[], regex.Pattern[str]]:
+    """These grammars are slow to compile, and a job whose slots are all text needs none of them."""
+    return cache(partial(regex.compile, pattern))
 
 
 def sole_mention(

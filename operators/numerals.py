@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 
-import regex
-from text_to_num import alpha2digit  # type: ignore[import-untyped]
-
 from unitledger.operators.folding import UNSPACED, plain
-from unitledger.operators.mentions import InvalidValueError, Mention, sole_mention
+from unitledger.operators.mentions import InvalidValueError, Mention, on_demand, sole_mention
 
 MAX_DIGITS = 300
 _LIMIT = 10**MAX_DIGITS
@@ -34,34 +31,34 @@ _SIGN = rf"(?P<minus>(?<![\w.)%-])-(?:{_CURRENCY}\s?)?|\b(?:minus|negative)\s+)?
 _START = rf"(?:(?<![[\p{{L}}\d]--[{UNSPACED}]])|(?<=\b{_CURRENCY}))"
 _SPACED = r"\d{1,3}(?:[ \xa0\u2009\u202f']\d{3})+(?!\d)(?:[.,]\d+)?"
 _DIGITS = r"\d++(?:[.,]\d++)*+|(?<![\w.])\.\d++"
-_NUMBER = regex.compile(
+_NUMBER = on_demand(
     rf"(?V1){_SIGN}(?:{_START}(?P<digits>{_SPACED}|{_DIGITS})(?:e(?P<exponent>[+-]?\d++))?"
     rf"|\b(?P<words>{_CARDINAL}(?:[\s-]+(?:(?:and|point)\s+)?{_CARDINAL}){{0,24}}))"
 )
-_HALF = regex.compile(r"[\s-]+and[\s-]+(?:a|one)[\s-]+half\b|\s?½|[ -]1/2(?![\d/])")
-_SCALE = regex.compile(r"(?P<gap>\s{0,3}|-)(?P<name>[a-z]++(?![\w²³/])|[千万億亿])")
-_AFTER_CURRENCY = regex.compile(rf"(?<={_CURRENCY}\s?)")
-_PART_OF_MORE = regex.compile(r"(?<=\d[/:])\d\d?(?!\d)|\d\d?[/:]\d|\d+\p{No}")  # 5/3/21, 5:30, 10²
-_ECHO_OPENS = regex.compile(rf"(?:\s+(?:dollars|euros|pounds|percent))?\s*\(\s*{_CURRENCY}?")
-_ECHO_CLOSES = regex.compile(r"\s*%?\s*\)")
+_HALF = on_demand(r"[\s-]+and[\s-]+(?:a|one)[\s-]+half\b|\s?½|[ -]1/2(?![\d/])")
+_SCALE = on_demand(r"(?P<gap>\s{0,3}|-)(?P<name>[a-z]++(?![\w²³/])|[千万億亿])")
+_AFTER_CURRENCY = on_demand(rf"(?<={_CURRENCY}\s?)")
+_PART_OF_MORE = on_demand(r"(?<=\d[/:])\d\d?(?!\d)|\d\d?[/:]\d|\d+\p{No}")  # 5/3/21, 5:30, 10²
+_ECHO_OPENS = on_demand(rf"(?:\s+(?:dollars|euros|pounds|percent))?\s*\(\s*{_CURRENCY}?")
+_ECHO_CLOSES = on_demand(r"\s*%?\s*\)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")  # the second is Indian
 _SIMPLE = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
 
 ABOUT = r"about|approximately|approx|around|roughly|circa|ca|exactly"
-_BEFORE = regex.compile(rf"(?:[\s~≈+#.\"]|(?:{ABOUT}|an?)\b|(?:us|[acr])?\p{{Sc}}|{_CURRENCY})*+")
+_BEFORE = on_demand(rf"(?:[\s~≈+#.\"]|(?:{ABOUT}|an?)\b|(?:us|[acr])?\p{{Sc}}|{_CURRENCY})*+")
 _CHANGES_IT = (
     rf"(?:{_CARDINAL}|(?:or|to|and|not|plus|minus|half|quarters?|(?:{_NTH})(?<!second)s?"
     r"|(?:hundred|thousand|dozen)\w*|[mb]ill?|mille|tausend|[ap]\.?m|bce?"
     r"|(?:m|b|tr|quadr)il[lijh]+[oaõóö]\w*)\b|\w*[十百千万萬億亿兆])"
 )
-_AFTER = regex.compile(rf"(?:[\s%°/.\"'\p{{Sc}}]|(?!{_CHANGES_IT})\p{{L}}[\p{{L}}\p{{M}}]*+[23²³]?)*+")
+_AFTER = on_demand(rf"(?:[\s%°/.\"'\p{{Sc}}]|(?!{_CHANGES_IT})\p{{L}}[\p{{L}}\p{{M}}]*+[23²³]?)*+")
 
 
 def read_number(text: str, decimal: str) -> int | float:
     """The one number that `text` states, less any currency or unit."""
     if (simple := _SIMPLE.fullmatch(text)) and (decimal == "." or not simple[1]):
         return json_number(float(text)) if simple[1] else int(text)
-    mention = sole_mention(text, numbers_in(text, decimal), _BEFORE, _AFTER)
+    mention = sole_mention(text, numbers_in(text, decimal), _BEFORE(), _AFTER())
     if mention is None:
         raise InvalidValueError("not a single number")
     if len(mention.readings) > 1:
@@ -83,7 +80,7 @@ def json_number(number: int | float | Fraction) -> int | float:
 
 def read_ordinal(text: str) -> int | None:
     """21, from "21", "21st" or "twenty-first"."""
-    digits = re.fullmatch(r"(\d+) ?[a-zº]*", alpha2digit(" ".join(text.replace("-", " ").split()), "en", 0))
+    digits = re.fullmatch(r"(\d+) ?[a-zº]*", _in_digits(text))
     return int(digits[1]) if digits else None
 
 
@@ -95,8 +92,8 @@ def numbers_in(text: str, decimal: str) -> list[Mention[Fraction]]:
         if (
             found
             and found[-1].readings == mention.readings
-            and _ECHO_OPENS.fullmatch(lowered, found[-1].end, mention.start)
-            and (closing := _ECHO_CLOSES.match(lowered, mention.end))
+            and _ECHO_OPENS().fullmatch(lowered, found[-1].end, mention.start)
+            and (closing := _ECHO_CLOSES().match(lowered, mention.end))
         ):
             found[-1] = found[-1]._replace(end=closing.end())
         else:
@@ -106,7 +103,7 @@ def numbers_in(text: str, decimal: str) -> list[Mention[Fraction]]:
 
 def _mentions(text: str, lowered: str, decimal: str) -> Iterator[Mention[Fraction]]:
     at = 0
-    while match := _NUMBER.search(lowered, at):
+    while match := _NUMBER().search(lowered, at):
         if match["words"]:
             number, length = _from_words(match["words"])
             at = match.start("words") + length
@@ -114,11 +111,11 @@ def _mentions(text: str, lowered: str, decimal: str) -> Iterator[Mention[Fractio
             number, at = _from_digits(match["digits"], match["exponent"], decimal), match.end()
         if number is None:
             continue
-        if half := _HALF.match(lowered, at):
+        if half := _HALF().match(lowered, at):
             number, at = number + Fraction(1, 2), half.end()
-        elif match["digits"] and _PART_OF_MORE.match(lowered, match.start("digits")):
+        elif match["digits"] and _PART_OF_MORE().match(lowered, match.start("digits")):
             continue
-        is_money = bool(match["digits"] and _AFTER_CURRENCY.match(lowered, match.start("digits")))
+        is_money = bool(match["digits"] and _AFTER_CURRENCY().match(lowered, match.start("digits")))
         scales, at = _scales(text, lowered, at, is_money=is_money)
         sign = -1 if match["minus"] else 1
         yield Mention(tuple(sign * number * scale for scale in scales), match.start(), at)
@@ -134,7 +131,7 @@ def _scales(text: str, lowered: str, at: int, *, is_money: bool) -> tuple[tuple[
     """What the words at `at` may multiply a number by, and where they end."""
     product = 1
     for _ in range(2):  # "5 hundred thousand"
-        scale = _SCALE.match(lowered, at)
+        scale = _SCALE().match(lowered, at)
         if not scale or (name := scale["name"]) not in _SCALES:
             break
         if name in _ALSO_UNITS and not is_money and scale[0] != "k":
@@ -152,10 +149,16 @@ def _from_words(run: str) -> tuple[Fraction | None, int]:
     for end in reversed(ends):
         if re.search(r"point.*(?:thousand|illion)", run[:end], re.DOTALL):
             continue  # in "two point five million", the scale applies to all that precedes it
-        digits = alpha2digit(" ".join(run[:end].replace("-", " ").split()), "en", 0)
+        digits = _in_digits(run[:end])
         if _SIMPLE.fullmatch(digits):
             return Fraction(digits), end
     return None, ends[0]
+
+
+def _in_digits(words: str) -> str:
+    from text_to_num import alpha2digit  # type: ignore[import-untyped]
+
+    return str(alpha2digit(" ".join(words.replace("-", " ").split()), "en", 0))
 
 
 def _from_digits(digits: str, exponent: str | None, decimal: str) -> Fraction | None:

@@ -5,9 +5,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from rapidfuzz import fuzz
-from rapidfuzz.distance import Indel, Levenshtein
-
 from unitledger.operators.folding import FoldedText, words
 
 MIN_SIMILARITY = 90
@@ -59,6 +56,8 @@ def elided_run(quote: str, passage: FoldedText) -> range | None:
 
 def similar_run(quote: Sequence[str], passage: FoldedText) -> range | None:
     """The words that a quote copies with slips: a letter lost, an article changed, a word left out."""
+    from rapidfuzz import fuzz
+
     if len(quote) < MIN_APPROXIMATE_WORDS:
         return None
     aligned = fuzz.partial_ratio_alignment(" ".join(quote), " ".join(passage.words), score_cutoff=80)
@@ -95,6 +94,8 @@ def _says_the_same(quote: Sequence[str], source: Sequence[str]) -> bool:
 
 def _is_slip(quoted: str, original: str) -> bool:
     """One letter lost, added or moved. One replaced is too much: "employer" is not "employee"."""
+    from rapidfuzz.distance import Indel, Levenshtein
+
     if min(len(quoted), len(original)) < 4 or quoted[0] != original[0]:
         return False
     if _is_decisive(quoted) or _is_decisive(original):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import suppress
 from typing import get_args
 
@@ -323,3 +325,12 @@ def test_anything_is_refused_or_reaches_a_form_that_stays(kind, raw, decimal):
 def test_a_fractional_duration_stays_under_a_decimal_comma():
     normal = read("duration", "1,125 years", decimal=",")
     assert read("duration", normal[1], decimal=",") == normal
+
+
+def test_reading_text_loads_no_library_for_numbers_or_near_matches():
+    code = (
+        "import sys; from unitledger.operators import slots, support, values; slot = slots.Slot(ask='?');"
+        "assert support.find_value(slot, values.normalize(slot, 'Oslo')[1], ['in Oslo']);"
+        "sys.exit(not sys.modules.keys().isdisjoint({'rapidfuzz', 'text_to_num', 'dateparser'}))"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
