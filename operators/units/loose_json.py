@@ -18,6 +18,7 @@ MAX_REPAIR_CHARS = 50_000  # repair is slow, and worse than linear on some input
 UNCLOSED = "__unitledger_unclosed__"
 
 _BEYOND_REPAIR = "the reply's JSON is broken beyond repair"
+_DECODER = msgspec.json.Decoder(float_hook=float)  # 1e999 is read as infinity, for typing to refuse
 _START = re.compile(r"""\{(?=\s*+(?:["'“}]|//|/\*|\w[\w -]{0,80}:|\Z))|\[(?=\s*+[{\["'])""")
 _ANY_START = re.compile(_START.pattern + r"|\[(?=\s*+(?:[-\d]|true|false|null|\Z))")
 # A quote ends its string only where JSON could go on: models leave inner quotes unescaped.
@@ -58,7 +59,7 @@ def is_unclosed(value: Json) -> bool:
 def decode(text: str) -> Json:
     """Decode strict JSON, or raise `msgspec.DecodeError`."""
     try:
-        value = msgspec.json.decode(text)
+        value = _DECODER.decode(text)
     except RecursionError:
         raise _too_deep() from None
     if text.count("{") + text.count("[") > MAX_DEPTH:
@@ -123,8 +124,8 @@ def _repair(source: str) -> Json:
     import json_repair
 
     try:
-        # Encoding again drops what JSON cannot hold, such as NaN.
-        value = decode(msgspec.json.encode(json_repair.loads(source, skip_json_loads=True)).decode())
+        # Decoding it again refuses what is too deep, and what JSON cannot hold.
+        value = decode(json.dumps(json_repair.loads(source, skip_json_loads=True)))
     except (ValueError, RecursionError):
         raise UnreadableReplyError(_BEYOND_REPAIR) from None
     if _open_levels(value) != source.count(UNCLOSED):  # repair lost track of what closed

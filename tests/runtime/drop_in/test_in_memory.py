@@ -73,3 +73,10 @@ def test_a_mistake_is_named(replies, options, message):
 def test_the_example_drops_the_invented_moon(capsys):
     runpy.run_path(str(Path(__file__).parents[3] / "examples/merge/pipeline.py"), run_name="__main__")
     assert capsys.readouterr().out.endswith("Titan: unsupported (from inventive)\n['Deimos', 'Phobos']\n")
+
+
+@pytest.mark.parametrize("reply", ['{"answer": 1e999}', 'It is {"answer": [-1e999],}'])
+def test_a_number_too_large_for_a_float_is_invalid_and_not_absent(reply):
+    cell = merge([reply], {"answer": {"type": "number"}})["answer"]
+    assert cell.reason == "infeasible"
+    assert "not a finite number" in cell.detail
