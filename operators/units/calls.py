@@ -66,7 +66,10 @@ def _named_by_key(member: Json) -> Json:
 
 
 def _python_calls(text: str) -> list[Json]:
-    """List the calls that stand as code or, if none does, those that sentences mention."""
+    """List the calls that stand as code or, if none does, those that sentences mention.
+
+    A call that never closes ends the list: what follows may be its arguments, as in a reply that was cut off.
+    """
     standing: list[Json] = []
     mentioned: list[Json] = []
     position = 0
