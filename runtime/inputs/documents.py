@@ -13,6 +13,7 @@ from unitledger.runtime.inputs.html import read_html
 from unitledger.runtime.inputs.passages import cut_passages
 from unitledger.runtime.inputs.pdf import read_pdf
 from unitledger.runtime.inputs.text import FormatError, check_length, read_text, tidy
+from unitledger.runtime.notices import warn
 
 MAX_FILE_BYTES = 500_000_000
 
@@ -27,10 +28,6 @@ READERS: dict[str, Callable[[Path], str | list[str]]] = {
 
 class UnreadableDocumentError(UnitledgerError):
     """A document gives no text. It costs only its own item."""
-
-    @property
-    def reason(self) -> str:
-        return str(self)
 
 
 class Source(NamedTuple):
@@ -50,6 +47,9 @@ def read_document(source: Source, passage_words: int) -> Document:
         raise UnreadableDocumentError(f"{source.name} {error}") from None
     except OSError as error:
         raise UnreadableDocumentError(f"{source.name} cannot be read: {error.strerror}") from None
+    if blank := [number for number, page in enumerate(pages, 1) if not page.strip()]:
+        problem = "a document is read without its pages that hold no text (a scan needs OCR first)"
+        warn(problem, document=source.name, pages=len(blank), first=blank[0])
     starts = () if isinstance(content, str) else accumulate((len(page) + 1 for page in pages[:-1]), initial=0)
     return Document(source.name, text, cut_passages(text, passage_words), tuple(starts))
 

@@ -127,3 +127,10 @@ def test_a_document_past_a_limit_is_refused(tmp_path, monkeypatch, module, limit
     monkeypatch.setattr(module, limit, 2)
     with pytest.raises(UnreadableDocumentError, match="the limit of 2 "):
         read(write_pdf(tmp_path / "a.pdf", ["One", "Two", "Three"]))
+
+
+def test_a_pdf_with_some_pages_without_text_warns_once(tmp_path, caplog):
+    read(write_pdf(tmp_path / "a.pdf", ["One", "Two"]))
+    read(write_pdf(tmp_path / "a.pdf", ["One", "", "Three", ""]))
+    (warning,) = caplog.messages
+    assert "document='a.pdf' pages=2 first=2" in warning
