@@ -135,13 +135,12 @@ class Lab:
         if (done := self.trials.consult(events.OPTIMIZER, brief)) is None:
             return None
         number, work = done
-        proposal = read_proposal(history, asked.role, work.reply)
-        known = {p.text: p.number for p in history.prompts.values()} | {
-            history.space.settings.roles[asked.role].prompt: 0
-        }
-        if proposal.prompt and proposal.prompt not in known:
+        proposal = read_proposal(history, asked, work.reply)
+        known = {written.text: written.number for written in history.prompts.values()}
+        known |= {"": 0, history.space.settings.roles[asked.role].prompt: 0}
+        if proposal.prompt not in known:
             self.trials.to_log.append((events.PromptWritten(number, proposal.prompt, proposal.analysis), [number]))
-        prompt = known.get(proposal.prompt, number) if proposal.prompt else 0
+        prompt = known.get(proposal.prompt, number)
         return events.AdviceReturned(
             models=proposal.models, prompt=prompt, fault=proposal.fault, left_nano_usd=self._left
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from unitledger.events.messages import Reply
 from unitledger.events.prompt import PLACEHOLDER
-from unitledger.events.search_events import Fault
+from unitledger.events.search_events import AdviceRequested, Fault
 from unitledger.operators.folding import fold
 from unitledger.operators.units.reasoning import split_reasoning
 from unitledger.runtime.prompts import BUILT_IN
@@ -35,18 +35,18 @@ def opening(prompt: str) -> str:
     return "" if PLACEHOLDER.search(first) else first
 
 
-def read_proposal(history: History, role: str, reply: Reply | None) -> Proposal:
+def read_proposal(history: History, asked: AdviceRequested, reply: Reply | None) -> Proposal:
     if reply is None:
         return Proposal("no_reply")
     head, *body = _PROMPT.split(split_reasoning(reply.text)[1], 1)
     if reply.cut_off or not (prompt := _WRAPPED.sub(r"\1\2", "".join(body).strip()).strip()):
         return Proposal("unreadable")
-    own = history.space.settings.roles[role].prompt
+    own = history.space.settings.roles[asked.role].prompt
     if opening(own) and not PLACEHOLDER.search(prompt):  # as in a job file, it gives only instructions
         prompt += own.removeprefix(opening(own))
     analysis, *named = _MODELS.split(head, 1)
-    analysis, models = _ANALYSIS.sub("", analysis).strip(), dict(_assignments("".join(named), role))
-    fault = _model_fault(history, models) or _prompt_fault(history, own, prompt)
+    analysis, models = _ANALYSIS.sub("", analysis).strip(), dict(_assignments("".join(named), asked.role))
+    fault = _model_fault(history, asked, models) or _prompt_fault(history, own, prompt)
     return Proposal(fault, prompt, analysis, {} if fault else models)
 
 
@@ -58,14 +58,14 @@ def _assignments(text: str, role: str) -> Iterator[tuple[str, str]]:
         yield role, model
 
 
-def _model_fault(history: History, models: Mapping[str, str]) -> Fault | None:
-    """One view may break a constraint, which the consensus then settles. One role's own model may not."""
+def _model_fault(history: History, asked: AdviceRequested, models: Mapping[str, str]) -> Fault | None:
+    """A co-evolver's view may break a constraint, which the consensus then settles. The optimizer may not."""
     space = history.space
-    for role, model in models.items():
-        group = next((group for group in space.groups if role in group), None)
-        if group is None or model not in (space.allowed(group) if len(models) == 1 else space.models):
-            return "unknown_model"
-    return None
+    if asked.adviser == "coevolver":
+        roles, allowed = space.roles, space.models
+    else:
+        roles, allowed = [asked.role], space.allowed(next(group for group in space.groups if asked.role in group))
+    return None if all(role in roles and model in allowed for role, model in models.items()) else "unknown_model"
 
 
 def _prompt_fault(history: History, own: str, prompt: str) -> Fault | None:

@@ -62,6 +62,13 @@ def test_allowed_models_and_shared_roles_hold_for_every_candidate(search):
     assert {tuple(design.seat(role).model for role in shared) for design in designs} == {("small",) * 2, ("large",) * 2}
 
 
+def test_the_optimizer_cannot_give_a_model_to_another_role(search):
+    job = on("sequential", 4) | {"coach": lambda _: "MODEL: predictor = small, reflector = small\nPROMPT: Be terse."}
+    done = search(job, **QUICK, allowed={"reflector": ["large"]})
+    assert {candidate.design.seat("reflector").model for candidate in bodies(done, "candidate.proposed")} == {"large"}
+    assert search_report(done).rejected["unknown_model"] == 8
+
+
 def test_a_beam_is_scored_again_when_its_peers_have_changed(search):
     def rescored(**options):
         done = search(on("sequential", 4), **QUICK | {"depths": [1, 1]}, **options)
