@@ -10,7 +10,7 @@ from unitledger.operators.units.json_object import read_object
 from unitledger.operators.units.loose_json import MAX_DEPTH, find_json, is_unclosed
 from unitledger.operators.units.markdown import final_part
 from unitledger.operators.units.python_source import FLAGS, STRING
-from unitledger.operators.units.wording import is_refusal, says_absent
+from unitledger.operators.units.wording import is_refusal, says_absent, sole_slot
 
 _OPENING = re.compile(
     r"""(?<![\w.-])(?<!def )(?!print\()[^\W\d][\w.-]*+\("""
@@ -24,8 +24,7 @@ _CONTAINERS = ("choices", "candidates", "message", "content", "parts", "output",
 
 
 def read_calls(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Unit] | None:
-    names = [name for name, slot in slots.items() if slot.type == "call" or len(slots) == 1]
-    if len(names) != 1:
+    if (name := sole_slot(slots, "call")) is None:
         return None
     text = final_part(answer).replace("\\_", "_")  # some models escape code as if it were Markdown
     opening, brace = _OPENING.search(text), text.find("{")
@@ -41,7 +40,7 @@ def read_calls(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Un
     calls = calls or _python_calls(text)
     if not calls:
         return [] if text.strip() and says_absent(text) else None
-    return [Unit(names[0], call) for call in calls]
+    return [Unit(name, call) for call in calls]
 
 
 def _json_calls(value: Json) -> Iterator[Call]:

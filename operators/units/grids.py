@@ -7,7 +7,7 @@ from unitledger.operators.slots import Slot
 from unitledger.operators.units.base import Unit
 from unitledger.operators.units.markdown import plain
 from unitledger.operators.units.separators import units_on_line
-from unitledger.operators.units.wording import fold, slot_named
+from unitledger.operators.units.wording import letters, slot_named
 
 _BAR = re.compile(r"(?<!\\)\|")
 _DASHES = re.compile(r":?-+:?")
@@ -69,8 +69,8 @@ def _read_grid(header: Row, rows: list[Row], slots: Mapping[str, Slot]) -> list[
 def _column_asked(header: Row, candidates: list[int], slot: Slot) -> int | None:
     """Choose the only column, or else the only one whose title is in the question."""
     if len(candidates) > 1:
-        asked = {fold(word) for word in slot.ask.split() if len(word) > 2} - {"the", "and"}
-        candidates = [i for i in candidates if not asked.isdisjoint(map(fold, header[i].split()))]
+        asked = {letters(word) for word in slot.ask.split() if len(word) > 2} - {"the", "and"}
+        candidates = [i for i in candidates if not asked.isdisjoint(map(letters, header[i].split()))]
     return candidates[0] if len(candidates) == 1 else None
 
 

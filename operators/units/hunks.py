@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from unitledger.operators.slots import Slot
 from unitledger.operators.units.base import Unit
+from unitledger.operators.units.wording import sole_slot
 
 _RANGES = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
 
 
 def read_hunks(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Unit] | None:
-    names = [name for name, slot in slots.items() if slot.type == "code" or len(slots) == 1]
-    if len(names) != 1:
+    if (name := sole_slot(slots, "code")) is None:
         return None
     lines = answer.split("\n")
     if cut_off or not lines[-1]:
@@ -30,7 +30,7 @@ def read_hunks(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Un
             closed = followed or not (cut_off or fenced) or _counts(body) == declared
             if closed and any(line.startswith(("+", "-")) for line in body):
                 start = int(ranges[1])
-                units.append(Unit(names[0], _patch(files, start, body), f"{_path(files)}:{start}"))
+                units.append(Unit(name, _patch(files, start, body), f"{_path(files)}:{start}"))
     return units or None
 
 

@@ -9,7 +9,7 @@ from unitledger.operators.units.call_shapes import as_call
 from unitledger.operators.units.json_values import units_in
 from unitledger.operators.units.loose_json import find_json, is_unclosed
 from unitledger.operators.units.markdown import after_marker
-from unitledger.operators.units.wording import fold, is_placeholder, slot_named
+from unitledger.operators.units.wording import is_placeholder, letters, slot_named
 
 NOTHING_CLOSED = "the reply was cut off before any value closed"
 
@@ -79,7 +79,7 @@ def _fields(value: Json, slots: Mapping[str, Slot]) -> list[tuple[str, Json]]:
         return fields
     if as_call(value):  # an argument may share a slot's name
         return []
-    wrapped = [inner for key, inner in value.items() if fold(key) in _WRAPPERS]
+    wrapped = [inner for key, inner in value.items() if letters(key) in _WRAPPERS]
     # The slots of an unclosed object may be still to come, so only a wrapper's name is trusted there.
     inside = wrapped or ([] if is_unclosed(value) else value.values())
     holders = [fields for inner in inside if (fields := _fields(inner, slots))]

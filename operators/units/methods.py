@@ -7,6 +7,7 @@ from typing import NamedTuple
 from unitledger.operators.slots import Slot
 from unitledger.operators.units.base import Unit
 from unitledger.operators.units.python_source import FLAGS, STRING, parse
+from unitledger.operators.units.wording import sole_slot
 
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|\#[^\n]*+", FLAGS)
 _DEF = re.compile(r"(?:async\s++)?def\s++(\w++)\s*+[(\[]")
@@ -21,8 +22,7 @@ class _Method(NamedTuple):
 
 
 def read_methods(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[Unit] | None:
-    names = [name for name, slot in slots.items() if slot.type == "code" or len(slots) == 1]
-    if len(names) != 1:
+    if (target := sole_slot(slots, "code")) is None:
         return None
     classes: dict[str, dict[str, str]] = {}
     for owner, name, source in _methods(answer, cut_off or answer.count("```") == 1):
@@ -33,9 +33,9 @@ def read_methods(answer: str, slots: Mapping[str, Slot], cut_off: bool) -> list[
         methods[name] = f"{earlier}\n\n{source}" if joins else source
     if not classes:
         return None
-    asked = set(re.findall(r"\w+", slots[names[0]].ask))
+    asked = set(re.findall(r"\w+", slots[target].ask))
     owner = max(classes, key=lambda c: (c in asked, "Test" not in c, bool(c), len(classes[c])))
-    return [Unit(names[0], source, name) for name, source in classes[owner].items()]
+    return [Unit(target, source, name) for name, source in classes[owner].items()]
 
 
 def _methods(text: str, cut_off: bool) -> Iterator[_Method]:

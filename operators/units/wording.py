@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from unitledger.operators.slots import Slot
+from unitledger.operators.slots import Slot, SlotType
 
 _ABSENT = re.compile(
     r"""[\s(\[<*_"'`]*+
@@ -48,7 +48,7 @@ def says_absent(text: str, slot: Slot | None = None) -> bool:
     """Whether the text means "not here". A slot's own choice, such as "None", does not."""
     if not _ABSENT.fullmatch(text):
         return not text.strip()
-    return slot is None or fold(text) not in map(fold, slot.choices)
+    return slot is None or letters(text) not in map(letters, slot.choices)
 
 
 def says_none(line: str, slot: Slot) -> bool:
@@ -56,7 +56,7 @@ def says_none(line: str, slot: Slot) -> bool:
     head = _REASON.split(line.strip(), maxsplit=1)[0]
     if says_absent(line, slot) or (head[-1:].isalpha() and says_absent(head, slot)):
         return True
-    return _NOT_GIVEN.fullmatch(head) is not None and fold(head) not in map(fold, slot.choices)
+    return _NOT_GIVEN.fullmatch(head) is not None and letters(head) not in map(letters, slot.choices)
 
 
 def is_refusal(text: str) -> bool:
@@ -73,14 +73,21 @@ def is_placeholder(value: object) -> bool:
     return isinstance(value, str) and _PLACEHOLDER.fullmatch(value) is not None
 
 
-def fold(name: str) -> str:
+def letters(name: str) -> str:
+    """Its letters and digits, without case. This compares labels; `folding.fold` compares values."""
     return _NOT_A_LETTER.sub("", name).casefold()
+
+
+def sole_slot(slots: Mapping[str, Slot], kind: SlotType) -> str | None:
+    """Find the only slot asked, or else the only one of this type."""
+    names = [name for name, slot in slots.items() if slot.type == kind or len(slots) == 1]
+    return names[0] if len(names) == 1 else None
 
 
 def slot_named(name: str, slots: Mapping[str, Slot]) -> str | None:
     """Find the asked slot that a name means, whatever its case, spaces and punctuation."""
     if name in slots:
         return name
-    folded = fold(name)
-    matches = [slot for slot in slots if fold(slot) == folded]
-    return matches[0] if folded and len(matches) == 1 else None
+    wanted = letters(name)
+    matches = [slot for slot in slots if letters(slot) == wanted]
+    return matches[0] if wanted and len(matches) == 1 else None
