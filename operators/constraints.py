@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta, Struct
 
 from unitledger.operators.pool import Value
+from unitledger.operators.rules import as_written
 
 
 class Constraint(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -84,15 +85,14 @@ def _broken(constraint: Constraint, values: Sequence[Value]) -> str:
         return "" if len({v.key for v in values}) == len(values) else f"{names} must all differ"
     sizes: dict[str, list[Fraction]] = {}
     for value in values:
-        # By way of the decimal spelling, so that 0.1 + 0.2 is 0.3.
-        sizes.setdefault(value.slot, []).append(Fraction(str(value.size)))
+        sizes.setdefault(value.slot, []).append(as_written(value.size))
     if constraint.rule == "sum":
         if any(slot not in sizes for slot in constraint.coupled_slots):
             return ""
         equals = constraint.equals
-        total = sum(sizes[equals], Fraction()) if isinstance(equals, str) else Fraction(str(equals))
+        total = sum(sizes[equals], Fraction()) if isinstance(equals, str) else as_written(equals)
         excess = sum((size for slot in constraint.slots for size in sizes[slot]), -total)
-        return "" if abs(excess) <= Fraction(str(constraint.tolerance)) else f"{names} must add up to {equals}"
+        return "" if abs(excess) <= as_written(constraint.tolerance) else f"{names} must add up to {equals}"
     strict = constraint.rule == "increasing"
     for before, after in pairwise(slot for slot in constraint.slots if slot in sizes):
         gap = min(sizes[after]) - max(sizes[before])

@@ -6,13 +6,13 @@ rest does, so every member is like its leader, and nothing depends on the order 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
-from fractions import Fraction
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from unitledger.operators.pool import Mention, Pool, ValueId
+from unitledger.operators.rules import as_written
 from unitledger.operators.slots import Slot
 from unitledger.operators.spelling import near_spellings
 from unitledger.operators.votes import sound_mentions, votes
@@ -100,9 +100,8 @@ class _NumberLine:
 
     def __init__(self, sound: Mapping[ValueId, Sequence[Mention]], weight: Mapping[ValueId, int], tolerance: float):
         sizes = {value: mentions[0].proposal.size for value, mentions in sound.items()}
-        # By way of the decimal spelling, so that 1.05 is within 5% of 1.
-        points = sorted((value[0], Fraction(str(size)), value) for value, size in sizes.items() if size is not None)
-        places, share = [point[:2] for point in points], Fraction(str(tolerance))
+        points = sorted((value[0], as_written(size), value) for value, size in sizes.items() if size is not None)
+        places, share = [point[:2] for point in points], as_written(tolerance)
         self._values = [value for _, _, value in points]
         self._weight = weight
         self._sums = [0, *accumulate(weight[value] for value in self._values)]

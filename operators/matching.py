@@ -9,7 +9,7 @@ from unitledger.operators.targets import Target
 from unitledger.operators.values import magnitude
 
 
-def matches(slot: Slot, value: Value, target: Target) -> bool:
+def _matches(slot: Slot, value: Value, target: Target) -> bool:
     if value.entity != target.entity:
         return False
     if target.call is not None:
@@ -30,7 +30,7 @@ def fitting(slot: Slot, values: Sequence[Value], targets: Sequence[Target]) -> l
         else:
             for key in target.keys:
                 by_key.setdefault((target.entity, key), []).append(number)
-    return [by_key.get(value.id, []) + [n for n in loose if matches(slot, value, targets[n])] for value in values]
+    return [by_key.get(value.id, []) + [n for n in loose if _matches(slot, value, targets[n])] for value in values]
 
 
 def matched(slot: Slot, values: Sequence[Value], targets: Sequence[Target]) -> list[bool]:

@@ -1,5 +1,6 @@
 """The settings of the merge, and the scale of its scores."""
 
+from fractions import Fraction
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -15,6 +16,11 @@ Price = Literal["none", "f1", "exact"]
 
 def exact(points: float) -> int:
     return round(points * ONE)
+
+
+def as_written(number: float | None) -> Fraction:
+    """By way of the decimal spelling, so that 0.1 + 0.2 is 0.3, and 1.05 is within 5% of 1."""
+    return Fraction(str(number))
 
 
 class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

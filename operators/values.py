@@ -13,7 +13,7 @@ from unitledger.operators.numerals import json_number, read_number
 from unitledger.operators.slots import Json, Slot, SlotType
 from unitledger.operators.structures import code_key, read_call, read_json
 
-__all__ = ["InvalidValueError", "check_slot", "fold", "magnitude", "normalize"]
+__all__ = ["InvalidValueError", "check_slot", "entity_key", "fold", "magnitude", "normalize"]
 
 MAX_SCALAR_CHARS = 400  # a number, a date or a duration
 MAX_TEXT_CHARS = 20_000
@@ -38,6 +38,11 @@ def normalize(slot: Slot, raw: Json) -> tuple[str, Json]:
     if slot.pattern is not None and not re.fullmatch(slot.pattern, value if isinstance(value, str) else key):
         raise InvalidValueError(f"does not match the pattern {slot.pattern}")
     return key, value
+
+
+def entity_key(slot: Slot, entity: str) -> str:
+    """What tells the entities of a keyed slot apart. In code, case and punctuation matter."""
+    return entity if slot.type == "code" else fold(entity)
 
 
 def magnitude(slot: Slot, value: Json) -> float | None:

@@ -18,7 +18,7 @@ from unitledger.operators.support import find_quote, find_value
 from unitledger.operators.units import UNIT_MAPS
 from unitledger.operators.units.base import Unit, UnitMap, UnreadableReplyError
 from unitledger.operators.units.reasoning import split_reasoning
-from unitledger.operators.values import InvalidValueError, fold, magnitude, normalize
+from unitledger.operators.values import InvalidValueError, entity_key, fold, magnitude, normalize
 from unitledger.runtime.prompts import gives_critique
 from unitledger.runtime.schemas import CRITIQUE
 from unitledger.runtime.user_code import Function, UserCode, describe
@@ -90,7 +90,7 @@ def typed(settings: Settings, name: str, raw: Json, entity: str = "") -> dict[st
     if slot.keyed:
         if not entity.strip():
             raise InvalidValueError("it names no entity")
-        fields.update(entity=entity if slot.type == "code" else fold(entity), label=entity)
+        fields.update(entity=entity_key(slot, entity), label=entity)
     if slot.tolerance or (settings.constraints and any(name in c.coupled_slots for c in settings.constraints)):
         fields["size"] = magnitude(slot, value)
     return fields

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from unitledger.errors import InputError, did_you_mean
-from unitledger.operators.matching import matched, matches
+from unitledger.operators.matching import matched
 from unitledger.operators.measures import DEFAULT_MEASURE, MEASURES, Counts, Measure, Ratio
 from unitledger.operators.pool import Value
 from unitledger.operators.slots import Json, Slot
 from unitledger.operators.targets import Target
-from unitledger.operators.values import InvalidValueError, normalize
-from unitledger.runtime.evaluation.labels import entity_key, from_cell, lists_accepted_values, targets
+from unitledger.operators.values import InvalidValueError, entity_key, normalize
+from unitledger.runtime.evaluation.labels import from_cell, lists_accepted_values, targets
 from unitledger.runtime.inputs.entries import item_id
 from unitledger.runtime.inputs.records import JSONL_SUFFIXES, read_records
 from unitledger.runtime.views.table import Row
@@ -35,11 +35,6 @@ class Gold:
         ours, theirs = (next(iter(ids), "") for ids in (self.labels, items))
         raise InputError(f"the gold and the job have no item in common: one has ids like {ours!r}, one like {theirs!r}")
 
-    def is_right(self, item: str, value: Value) -> bool | None:
-        """None if that slot of that item has no label. The value must not be an `invalid` proposal."""
-        wanted = self.labels.get(item, {}).get(value.slot)
-        return None if wanted is None else any(matches(self.slots[value.slot], value, target) for target in wanted)
-
     def counts(self, item: str, answer: Answer) -> dict[str, Counts]:
         """For each labelled slot."""
         return {
@@ -52,10 +47,10 @@ class Gold:
         return measure_named(measure).of(self.counts(item, answer).values())
 
     def score_row(self, row: Row, measure: str = DEFAULT_MEASURE) -> Ratio:
-        return self.score(row.item, answer_of(row, self.slots), measure)
+        return self.score(row.item, _answer_of(row, self.slots), measure)
 
 
-def answer_of(row: Row, slots: Mapping[str, Slot]) -> Answer:
+def _answer_of(row: Row, slots: Mapping[str, Slot]) -> Answer:
     answer = {}
     for name, slot in slots.items():
         entries = sorted(row[name].entries, key=lambda entry: -(entry.score or 0))

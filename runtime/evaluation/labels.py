@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from unitledger.operators.slots import Json, Slot
 from unitledger.operators.targets import Target
-from unitledger.operators.values import InvalidValueError, fold, magnitude, normalize
+from unitledger.operators.values import InvalidValueError, entity_key, magnitude, normalize
 from unitledger.runtime.inputs.records import parse_json
 
 
@@ -41,10 +41,6 @@ def targets(slot: Slot, label: Json, *, lists_accepted: bool) -> tuple[Target, .
     else:
         found = [_target(slot, value, lists_accepted) for value in _values(slot, label)]
     return tuple(found)
-
-
-def entity_key(slot: Slot, entity: str) -> str:
-    return entity if slot.type == "code" or not entity else fold(entity)
 
 
 def lists_accepted_values(label: Json) -> bool:

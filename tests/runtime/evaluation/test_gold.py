@@ -19,7 +19,8 @@ SLOTS = {
 
 def is_right(gold, slot, raw, entity=""):
     key, value = normalize(SLOTS[slot], raw)
-    return gold.is_right("a", Value(slot=slot, value=value, key=key, entity=entity))
+    counts = gold.counts("a", {slot: [Value(slot=slot, value=value, key=key, entity=entity)]})
+    return counts[slot].hits == 1 if slot in counts else None
 
 
 def test_every_way_of_writing_labels_gives_the_same_gold(tmp_path):
