@@ -11,13 +11,12 @@ from msgspec import Struct, convert
 
 from unitledger.events.messages import Message, Reply, ToolCall, Usage
 from unitledger.events.model_settings import Model
-from unitledger.runtime.models.base import CallError, Client, Request
+from unitledger.runtime.models.base import DEFAULT_URLS, CallError, Client, Request, Tokens
 from unitledger.runtime.models.faults import Fault
 from unitledger.runtime.models.http import decode, encode, parse_url
 from unitledger.runtime.models.keys import Key
-from unitledger.runtime.models.remote import Json, RemoteClient, Tokens, unusable
+from unitledger.runtime.models.remote import Json, RemoteClient, unusable
 
-DEFAULT_URL = "https://api.anthropic.com"
 API_VERSION = "2023-06-01"  # Anthropic preserves it, and its successor takes no temperature
 
 
@@ -33,7 +32,7 @@ async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
 
 
 def address(model: Model) -> httpx.URL:
-    url = parse_url(model.url or DEFAULT_URL)
+    url = parse_url(model.url or DEFAULT_URLS["anthropic"])
     root = url.path.rstrip("/").removesuffix("/messages").removesuffix("/v1")
     return url.copy_with(path=f"{root}/v1/messages")
 

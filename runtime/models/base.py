@@ -1,11 +1,15 @@
 """The contract between the scheduler and a model client."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from unitledger.events.messages import Message, Reply, Usage
+
+DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+
+Tokens = Annotated[int, Meta(ge=0, le=10**9)]  # a count that comes from outside
 
 
 class ToolSpec(Struct, frozen=True):

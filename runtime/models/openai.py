@@ -11,14 +11,12 @@ from msgspec import Meta, Struct, convert
 from unitledger.errors import InputError
 from unitledger.events.messages import Message, Reply, ToolCall, Usage
 from unitledger.events.model_settings import Model
-from unitledger.runtime.models.base import CallError, Client, Request
+from unitledger.runtime.models.base import DEFAULT_URLS, CallError, Client, Request, Tokens
 from unitledger.runtime.models.faults import Fault
 from unitledger.runtime.models.http import encode, parse_url
 from unitledger.runtime.models.keys import Key
-from unitledger.runtime.models.remote import Json, RemoteClient, Tokens, unusable
+from unitledger.runtime.models.remote import Json, RemoteClient, unusable
 from unitledger.runtime.models.truncation import was_cut
-
-DEFAULT_URL = "https://api.openai.com/v1"
 
 _PATH = "/chat/completions"
 _UNKNOWN_FIELD = r"unsupported|not supported|unrecognized|unknown|unexpected|not permitted|not allowed"
@@ -38,7 +36,7 @@ async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
 def address(model: Model) -> httpx.URL:
     if model.provider == "azure":
         return _azure_address(model)
-    url = parse_url(model.url or DEFAULT_URL)
+    url = parse_url(model.url or DEFAULT_URLS["openai"])
     if url.path == "/" and url.port:  # a local server, named as it prints itself on starting
         return url.copy_with(path="/v1" + _PATH)
     return url.copy_with(path=_root(url) + _PATH)

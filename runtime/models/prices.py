@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from unitledger.events.model_settings import Model, Price
+from unitledger.runtime.models.base import DEFAULT_URLS
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
-_DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com", "azure": ""}
 _PRICE_OPTIONS = ("service_tier", "speed")  # fields of `extra` that choose another price list
 _FEES = ("requests_kcount", "output_citation_mtok")  # charges that a Price cannot express
 
@@ -19,9 +19,9 @@ def known_price(model: Model) -> Price | None:
 
     Where the rate depends on a prompt's length or the hour, it is the dearest, so that a cost limit holds.
     """
-    if model.provider not in _DEFAULT_URLS:
+    if model.provider not in (*DEFAULT_URLS, "azure"):
         return None
-    listed = _find(model.url.strip() or _DEFAULT_URLS[model.provider], model.model)
+    listed = _find(model.url.strip() or DEFAULT_URLS.get(model.provider, ""), model.model)
     if listed is None:
         return None
     options = {name: str(model.extra[name]) for name in _PRICE_OPTIONS if name in model.extra}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,8 +13,7 @@ from unitledger.operators.slots import Json
 from unitledger.runtime.inputs import read_records
 from unitledger.runtime.inputs.entries import item_id
 from unitledger.runtime.inputs.records import error_at
-
-_Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
+from unitledger.runtime.models.base import Tokens
 
 
 class Recording(msgspec.Struct, frozen=True, kw_only=True):
@@ -24,8 +23,8 @@ class Recording(msgspec.Struct, frozen=True, kw_only=True):
     text: str
     passages: tuple[str, ...] | str | None = None  # what the worker was shown
     cut_off: bool = False
-    input_tokens: _Tokens = 0
-    output_tokens: _Tokens = 0
+    input_tokens: Tokens = 0
+    output_tokens: Tokens = 0
 
     @classmethod
     def of(cls, record: Mapping[str, Json]) -> "Recording":

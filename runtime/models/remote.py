@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import httpx
 import msgspec
@@ -16,7 +16,6 @@ from unitledger.runtime.models.http import Connection, Response, decode, encode
 from unitledger.runtime.models.keys import Key
 
 Json = dict[str, Any]
-Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 
 MAX_ERROR_CHARS = 600
 
