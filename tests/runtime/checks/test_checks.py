@@ -12,7 +12,8 @@ from unitledger.errors import InputError
 from unitledger.events.decisions import CheckRequested
 from unitledger.events.facts import ItemOpened
 from unitledger.operators.pool import Value
-from unitledger.runtime.checks import LONGEST_OBJECTION, Checks
+from unitledger.runtime.checks import Checks
+from unitledger.runtime.checks.base import LONGEST_OBJECTION
 from unitledger.runtime.jobfile.loading import load_job
 
 from helpers.jobs import assert_sound, bodies, questions, spawn, values, wait_for
@@ -115,7 +116,7 @@ async def test_a_check_that_cannot_run_is_an_error_and_no_objection(tmp_path, co
 
 
 async def test_no_more_checks_run_at_once_than_there_are_cores(tmp_path, monkeypatch):
-    monkeypatch.setattr("unitledger.runtime.checks._cores", lambda: 2)
+    monkeypatch.setattr("unitledger.runtime.checks.running._cores", lambda: 2)
     running, most = [], []
 
     async def check(values):
