@@ -22,16 +22,11 @@ if TYPE_CHECKING:
     from unitledger.runtime.audit.seals import make_key_pair as make_key_pair
     from unitledger.runtime.audit.seals import seal_job as seal_job
     from unitledger.runtime.audit.seals import verify_seals as verify_seals
-    from unitledger.runtime.doctor import Diagnosis as Diagnosis
-    from unitledger.runtime.doctor import adoctor as adoctor
-    from unitledger.runtime.doctor import doctor as doctor
+    from unitledger.runtime.calibration.fitting import calibrate as calibrate
+    from unitledger.runtime.calibration.fitting import save_calibration as save_calibration
     from unitledger.runtime.drop_in.in_memory import Merged as Merged
     from unitledger.runtime.drop_in.in_memory import merge as merge
     from unitledger.runtime.drop_in.logged import merge_file as merge_file
-    from unitledger.runtime.estimate import Estimate as Estimate
-    from unitledger.runtime.estimate import estimate as estimate
-    from unitledger.runtime.evaluation.calibration import calibrate as calibrate
-    from unitledger.runtime.evaluation.calibration import save_calibration as save_calibration
     from unitledger.runtime.evaluation.evaluate import evaluate as evaluate
     from unitledger.runtime.evaluation.gold import read_gold as read_gold
     from unitledger.runtime.evaluation.results import Evaluation as Evaluation
@@ -42,6 +37,11 @@ if TYPE_CHECKING:
     from unitledger.runtime.mqtt.bridge import run_bridge as run_bridge
     from unitledger.runtime.mqtt.sending import send_command as send_command
     from unitledger.runtime.mqtt.watching import watch_jobs as watch_jobs
+    from unitledger.runtime.preflight.doctor import Diagnosis as Diagnosis
+    from unitledger.runtime.preflight.doctor import adoctor as adoctor
+    from unitledger.runtime.preflight.doctor import doctor as doctor
+    from unitledger.runtime.preflight.estimate import Estimate as Estimate
+    from unitledger.runtime.preflight.estimate import estimate as estimate
     from unitledger.runtime.report.page import write_report as write_report
     from unitledger.runtime.report.workbook import write_workbook as write_workbook
     from unitledger.runtime.search.best import best_job as best_job
@@ -61,8 +61,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "CallError": "runtime.models.base",
     "Cell": "runtime.views.table",
-    "Diagnosis": "runtime.doctor",
-    "Estimate": "runtime.estimate",
+    "Diagnosis": "runtime.preflight.doctor",
+    "Estimate": "runtime.preflight.estimate",
     "Evaluation": "runtime.evaluation.results",
     "Explanation": "runtime.views.provenance",
     "Goal": "events.search_settings",
@@ -75,14 +75,14 @@ _HOMES = {
     "Row": "runtime.views.table",
     "Status": "runtime.views.status",
     "Usage": "events.messages",
-    "adoctor": "runtime.doctor",
-    "calibrate": "runtime.evaluation.calibration",
+    "adoctor": "runtime.preflight.doctor",
+    "calibrate": "runtime.calibration.fitting",
     "delete_job": "runtime.audit.retention",
     "diff": "runtime.audit.diff",
-    "doctor": "runtime.doctor",
+    "doctor": "runtime.preflight.doctor",
     "erase_document": "runtime.audit.erasure",
     "erase_item": "runtime.audit.erasure",
-    "estimate": "runtime.estimate",
+    "estimate": "runtime.preflight.estimate",
     "evaluate": "runtime.evaluation.evaluate",
     "export_job": "runtime.audit.bundles",
     "fork": "runtime.audit.fork",
@@ -94,7 +94,7 @@ _HOMES = {
     "open_bundle": "runtime.audit.bundles",
     "read_gold": "runtime.evaluation.gold",
     "run_bridge": "runtime.mqtt.bridge",
-    "save_calibration": "runtime.evaluation.calibration",
+    "save_calibration": "runtime.calibration.fitting",
     "seal_job": "runtime.audit.seals",
     "send_command": "runtime.mqtt.sending",
     "verify_seals": "runtime.audit.seals",

@@ -22,7 +22,7 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Learn from a job whom to trust, and how likely a value is to be right."""
-    from unitledger.runtime.evaluation import calibration as learning
+    from unitledger.runtime.calibration import fitting as learning
 
     job = open_job(name, db)
     for kept in (gold, Path(job.ledger.location)):

@@ -56,7 +56,7 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
 def doctor(job_file: JobFile, changes: Changes = None, db: UnusedDb = None, as_json: AsJson = False) -> None:
     """Check a job, try each model with one small call, and say what is wrong."""
     from unitledger.cli.previews import print_diagnosis
-    from unitledger.runtime import doctor
+    from unitledger.runtime.preflight import doctor
 
     diagnosis = doctor.doctor(job_file, parse_changes(changes))
     show_json(diagnosis) if as_json else print_diagnosis(diagnosis)
@@ -83,7 +83,7 @@ def run(
     changed |= {"reuse.jobs": reuse} if reuse else {}
     if dry_run:
         from unitledger.cli.previews import print_estimate
-        from unitledger.runtime.estimate import estimate
+        from unitledger.runtime.preflight.estimate import estimate
 
         (show_json if as_json else print_estimate)(estimate(job_file, changed))
         return

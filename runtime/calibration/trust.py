@@ -8,7 +8,7 @@ import numpy as np
 from unitledger.operators.poll import Backing, Poll
 from unitledger.operators.rules import ONE
 from unitledger.operators.trust import Trust
-from unitledger.runtime.evaluation.calibration_regression import Array, likeliest, rounded
+from unitledger.runtime.calibration.regression import Array, likeliest, rounded
 
 _MOST_VALUES = 20  # a longer list teaches no more than one of this length
 _MODEL_SPREAD, _WORKER_SPREAD = 0.7, 0.2  # of the logarithm of trust

@@ -3,9 +3,9 @@ import json
 import pytest
 import tomli_w
 
-from unitledger.runtime.estimate import estimate
 from unitledger.runtime.jobfile.topologies import TOPOLOGIES
-from unitledger.runtime.rehearsal import MOST_SAMPLED
+from unitledger.runtime.preflight.estimate import estimate
+from unitledger.runtime.preflight.rehearsal import MOST_SAMPLED
 
 from helpers.endpoint import Endpoint
 from helpers.jobs import bodies, job, questions, read_marks

@@ -3,7 +3,7 @@
 import pytest
 
 from unitledger import InputError, load_job
-from unitledger.runtime.evaluation.calibration import calibrate, save_calibration
+from unitledger.runtime.calibration.fitting import calibrate, save_calibration
 
 from helpers.jobs import assert_sound, job, values, write_jsonl
 

@@ -4,7 +4,7 @@ import socket
 import pytest
 import tomli_w
 
-from unitledger.runtime.doctor import doctor
+from unitledger.runtime.preflight.doctor import doctor
 
 from helpers.endpoint import BLANK_LINES, Endpoint, Say, error
 from helpers.jobs import job, questions

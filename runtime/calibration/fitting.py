@@ -14,8 +14,8 @@ from unitledger.operators.identity import identities
 from unitledger.operators.matching import matched
 from unitledger.operators.poll import Poll
 from unitledger.runtime.api import Job
-from unitledger.runtime.evaluation.calibration_curves import fit_curves
-from unitledger.runtime.evaluation.calibration_trust import Example, trust_from_agreement, trust_from_labels
+from unitledger.runtime.calibration.curves import fit_curves
+from unitledger.runtime.calibration.trust import Example, trust_from_agreement, trust_from_labels
 from unitledger.runtime.evaluation.gold import Gold, GoldSource, read_gold
 
 MOST_ITEMS = 5000  # they are held in memory, and more would teach little

@@ -15,7 +15,7 @@ from unitledger.events.tally import NANO
 from unitledger.runtime.budget import charge_for, worst_case
 from unitledger.runtime.jobfile.loading import Changes, JobSource, load_job
 from unitledger.runtime.models.base import Request
-from unitledger.runtime.rehearsal import Rehearsal
+from unitledger.runtime.preflight.rehearsal import Rehearsal
 from unitledger.runtime.scheduling.reuse import request_bytes
 from unitledger.runtime.tools.toolbox import LONGEST_RESULT
 

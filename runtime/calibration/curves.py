@@ -9,8 +9,8 @@ from unitledger.operators.calibration import Curves, Fit
 from unitledger.operators.poll import Poll
 from unitledger.operators.rules import ONE
 from unitledger.operators.trust import Trust
-from unitledger.runtime.evaluation.calibration_regression import logistic, rounded
-from unitledger.runtime.evaluation.calibration_trust import Example
+from unitledger.runtime.calibration.regression import logistic, rounded
+from unitledger.runtime.calibration.trust import Example
 
 # Before any label, agreement is taken nearly at face value, and the other signals say nothing.
 _UNTAUGHT = Curves(right=(-3, 3, 2, 0, 0, 0, 0, 0), empty=(-2, 4), size=(0, 1))

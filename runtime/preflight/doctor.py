@@ -16,7 +16,7 @@ from unitledger.runtime.budget import charge_for
 from unitledger.runtime.checks import Checks
 from unitledger.runtime.jobfile.loading import Changes, JobFile, JobSource, load_job
 from unitledger.runtime.models.base import CallError, Client, Request, ToolSpec
-from unitledger.runtime.rehearsal import Rehearsal
+from unitledger.runtime.preflight.rehearsal import Rehearsal
 from unitledger.runtime.tools import open_toolbox
 from unitledger.runtime.views.text import count, one_line, usd
 

@@ -1,0 +1,1 @@
+"""Learning from a pilot run. `operators/calibration.py` holds what is learned."""
