@@ -118,7 +118,7 @@ class LedgerApp(App[None]):
         job = self._job_screen.view if self._job_screen else self._jobs.selected
         if job is None or job.status is None:
             return
-        if job.status.state in ("running", "waiting", "halting"):
+        if job.status.has_runner:
             self.notify("The job already has a runner.")
         else:
             await self.push_screen(controls.resume(self.session, job.status))

@@ -10,10 +10,10 @@ from unitledger.runtime.detach import detach
 from unitledger.runtime.views.requests import OpenRequest
 from unitledger.runtime.views.status import Status
 from unitledger.runtime.views.table import Cell
-from unitledger.runtime.views.text import count
+from unitledger.runtime.views.text import count, halt_text
 from unitledger.tui.dialogs import Answers, Form
 from unitledger.tui.session import Place, Session, View
-from unitledger.tui.words import cell_text, halt_text, line, quote, say, spend_text
+from unitledger.tui.words import cell_text, line, quote, say, spend_text
 
 _REASON = "Reason (optional)"
 _OVERRIDES: dict[str, tuple[Action, bool]] = {
@@ -97,4 +97,4 @@ def override(view: View, place: Place, cell: Cell) -> Form:
 
 
 def _with_runner(job: Job, said: str) -> str:
-    return said if job.status().state in ("running", "waiting") else f"{said} No runner is at work: r resumes the job."
+    return said if job.status().goes_on else f"{said} No runner is at work: r resumes the job."

@@ -14,7 +14,7 @@ from unitledger.runtime.api import Job
 from unitledger.runtime.views.entries import LogEntry
 from unitledger.runtime.views.gist import gist
 from unitledger.runtime.views.searching import EventSearch
-from unitledger.runtime.views.text import count, usd
+from unitledger.runtime.views.text import charge_text, count
 from unitledger.tui.dialogs import Prompt
 from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
@@ -147,8 +147,8 @@ def _detail(event: _Event | None, _width: int) -> Iterator[Content]:
     if event is None:
         return
     entry = event.entry
-    charge = f"{entry.input_tokens:,} + {entry.output_tokens:,} tokens, {usd(entry.cost_usd)}"
-    yield line(kind_text(entry.kind), say(event.item), f"{entry.time:%F %T} UTC", charge * bool(entry.input_tokens))
+    charge = charge_text(entry) if entry.input_tokens else ""
+    yield line(kind_text(entry.kind), say(event.item), f"{entry.time:%F %T} UTC", charge)
     yield say(f"hash {entry.hash}", FAINT)
     if entry.body is None:
         yield say(event.gist, FAINT)

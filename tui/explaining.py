@@ -8,11 +8,22 @@ from textual.content import Content
 
 from unitledger.errors import LogUnavailableError, UnitledgerError
 from unitledger.events.job_events import JOB
-from unitledger.events.prompt import as_text
 from unitledger.runtime.api import Job
 from unitledger.runtime.views.paging import changed
 from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source
-from unitledger.runtime.views.text import MARKS, STOPS, count, usd
+from unitledger.runtime.views.text import (
+    CHECKED,
+    MARKS,
+    document_text,
+    entry_text,
+    model_text,
+    override_text,
+    span_text,
+    totals_text,
+    usd,
+    verdict_text,
+    vote_text,
+)
 from unitledger.tui.lines import Block
 from unitledger.tui.session import Place
 from unitledger.tui.words import (
@@ -28,7 +39,6 @@ from unitledger.tui.words import (
     line,
     quote,
     say,
-    spaced,
 )
 
 Text = Iterator[Content | Block]
@@ -46,15 +56,18 @@ class Explained(NamedTuple):
         return say(f"{self.place.item} › {self.place.slot}" if self.place else "Provenance")  # noqa: RUF001
 
 
+_NO_CELL = Explained(None, None, "No cell is selected.")
+
+
 class Explainer:
     """Gives the same object again for as long as the cell's item has had no event."""
 
     def __init__(self) -> None:
-        self._last, self._position = Explained(None, None, "No cell is selected."), 0
+        self._last, self._position = _NO_CELL, 0
 
     def explain(self, job: Job, place: Place | None, position: int) -> Explained:
         if place != self._last.place or (place and self._is_stale(job, place, position)):
-            self._last = _explain(job, place, position) if place else Explainer()._last
+            self._last = _explain(job, place, position) if place else _NO_CELL
         self._position = position
         return self._last
 
@@ -89,7 +102,7 @@ def summary(explained: Explained, _width: int) -> Text:
             yield Block(_excerpt(found), "  │ ")
     if more := len(why.contenders[_BRIEF_CONTENDERS:]):
         yield from (BLANK, say(f"and {more:,} more", FAINT))
-    yield from (BLANK, say(f"{totals(why)} Enter shows each prompt and reply.", FAINT))
+    yield from (BLANK, say(f"{totals_text(why)} Enter shows each prompt and reply.", FAINT))
 
 
 def verdict(why: Explanation) -> Text:
@@ -99,32 +112,21 @@ def verdict(why: Explanation) -> Text:
         yield say(f"{MARKS[cell.state]} {cell.state}: {cell.detail}", DOUBT)
     elif cell.state != "admitted":
         yield line(cell_text(cell), say(cell.detail * (cell.state == "empty"), FAINT))
-    for override in why.overrides:
-        values = "; ".join(as_text(value.value) for value in override.values)
-        yield say(f"{override.by}: {override.action} {values}".rstrip() + f", because {override.reason}", PERSON)
-
-
-def totals(why: Explanation) -> str:
-    cost = usd(sum(call.cost_usd for call in why.calls.values()))
-    stop = f"The item stopped: {STOPS[why.stop]}." if why.stop else "The item has not stopped."
-    return f"Asked {count(len(why.calls), 'time')}, for {cost}. {stop}"
+    yield from (say(override_text(override), PERSON) for override in why.overrides)
 
 
 def contender_line(contender: Contender) -> Content:
     mark, style = (
         ("✗", BAD) if not contender.admitted else ("✓", GOOD) if contender.verdict == "admitted" else ("?", DOUBT)
     )
-    name = f"{contender.entity}: " * bool(contender.entity) + as_text(contender.value)
-    ruling = spaced(contender.verdict) + f": {contender.detail}" * bool(contender.detail)
-    checked = {True: "confirmed by the checker", False: "denied by the checker", None: ""}[contender.checked]
-    value = line(say(mark, f"bold {style}"), say(name, "bold"), gap=" ")
-    return line(value, f"score {contender.score:g}", say(ruling, style), say(checked, FAINT))
+    value = line(say(mark, f"bold {style}"), say(entry_text(contender), "bold"), gap=" ")
+    ruling = say(verdict_text(contender.verdict, contender.detail), style)
+    return line(value, f"score {contender.score:g}", ruling, say(CHECKED[contender.checked], FAINT))
 
 
 def source_line(source: Source, why: Explanation) -> Content:
-    vote = f"no vote: {source.note}" if source.note else f"vote {source.vote:g}"
     model = why.calls[source.task].model
-    return line(say(source.worker), say(f"{model}, round {source.round}, {vote}", FAINT))
+    return line(say(source.worker), say(f"{model}, round {source.round}, {vote_text(source)}", FAINT))
 
 
 def call_line(call: Exchange) -> Content:
@@ -142,18 +144,15 @@ def _excerpt(found: Evidence) -> Content:
 
 
 def passage(found: Evidence) -> Text:
-    where = [found.document, f"page {found.page}" if found.page else "", f"characters {found.start} to {found.end}"]
-    yield line(say("Passage", TITLE), say(", ".join(filter(None, [*where, f"{found.match} match"])), FAINT))
+    yield line(say("Passage", TITLE), say(f"{document_text(found)}, {span_text(found)}", FAINT))
     yield Block(quote(found.before) + quote(found.text, HIGHLIGHT) + quote(found.after), "│ ")
     yield BLANK
 
 
 def exchange(call: Exchange) -> Text:
-    notes = [call.model_id * (call.model_id != call.model), "a fallback" * call.fallback]
-    notes = [note for note in (*notes, call.reused_from and f"reused from {call.reused_from}") if note]
     facts = {
         "Worker": f"{call.worker}, in round {call.round}: {call.outcome}",
-        "Model": call.model + f" ({', '.join(notes)})" * bool(notes),
+        "Model": model_text(call),
         "Cost": f"{usd(call.cost_usd)}, for {call.input_tokens:,} tokens in and {call.output_tokens:,} out",
     }
     yield from (line(quote(f"{name:<6}", TITLE), say(fact)) for name, fact in facts.items())

@@ -11,7 +11,7 @@ from textual.widgets import Footer
 from unitledger.errors import LogError, LogUnavailableError
 from unitledger.runtime.api import Job, Ledger
 from unitledger.runtime.views.status import Status
-from unitledger.runtime.views.text import count, duration
+from unitledger.runtime.views.text import count, duration, out_of
 from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
 from unitledger.tui.reading import Loader
@@ -85,7 +85,7 @@ class JobsScreen(Screen[None]):
         names, selected = [job.name for job in jobs], self.selected
         self._jobs, self._list.when_empty = jobs, "There are no jobs yet. `unitledger init` writes one to start from."
         self._list.update(len(jobs), names.index(selected.name) if selected and selected.name in names else None)
-        live = sum(job.status is not None and job.status.state in ("running", "waiting", "halting") for job in jobs)
+        live = sum(job.status is not None and job.status.has_runner for job in jobs)
         mode = say("read-only" * self._session.read_only, FAINT)
         self._top.show(
             line(say("unitledger", TITLE), count(len(jobs), "job"), f"{count(live, 'runner')} at work"), mode
@@ -137,8 +137,7 @@ def _listed(job: Job) -> _Listed:
 def _detail(job: _Listed) -> list[Content]:
     if (status := job.status) is None:
         return [say(job.problem, BAD)]
-    limit, oldest = status.limits.calls, status.oldest_call
-    calls = f"{status.calls:,}" + ("" if limit is None else f" of {limit:,}")
+    calls, oldest = out_of(status.calls, status.limits.calls), status.oldest_call
     facts = [
         runner_line(status),
         say(f"Calls: {calls}, with {status.calls_in_flight:,} in flight and {status.calls_failed:,} failed"),

@@ -9,6 +9,7 @@ from textual.content import Content
 
 from unitledger.runtime.api import Job
 from unitledger.runtime.views.provenance import Contender, Exchange, Explanation, Source
+from unitledger.runtime.views.text import totals_text
 from unitledger.tui import controls
 from unitledger.tui.explaining import (
     Explained,
@@ -19,7 +20,6 @@ from unitledger.tui.explaining import (
     exchange,
     passage,
     source_line,
-    totals,
     verdict,
 )
 from unitledger.tui.keys import key
@@ -120,7 +120,7 @@ def _detail(explained: Explained, node: Node | None, _width: int) -> Text:
     if (why := explained.why) is None:
         yield say(explained.problem, FAINT)
         return
-    yield from (*verdict(why), say(totals(why), FAINT), BLANK)
+    yield from (*verdict(why), say(totals_text(why), FAINT), BLANK)
     if isinstance(node, Contender):
         yield contender_line(node)
         node = node.sources[0] if node.sources else None

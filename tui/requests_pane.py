@@ -7,9 +7,8 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from unitledger.runtime.api import Job
-from unitledger.runtime.views.requests import OpenRequest, open_requests
+from unitledger.runtime.views.requests import OpenRequest, open_requests, requests_at
 from unitledger.runtime.views.text import count
-from unitledger.runtime.views.timeline import requests_at
 from unitledger.tui import controls
 from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page

@@ -10,7 +10,7 @@ from unitledger.events.settings import Settings
 from unitledger.runtime.api import Job
 from unitledger.runtime.views.paging import Context
 from unitledger.runtime.views.rounds import RoundSummary
-from unitledger.runtime.views.text import count
+from unitledger.runtime.views.text import STOPS, count, halt_text, spaced
 from unitledger.runtime.views.timeline import Moment
 from unitledger.tui.lines import Page
 from unitledger.tui.pane import Pane
@@ -26,23 +26,12 @@ from unitledger.tui.words import (
     TITLE,
     bar,
     fit,
-    halt_text,
     line,
     quote,
     rounded_usd,
     say,
-    spaced,
 )
 
-_STOPS = {
-    "complete": "nothing was left in the residual",
-    "round_limit": "the last round was reached",
-    "supply": "a round brought too little that was new",
-    "repeat": "another round would only repeat earlier requests",
-    "unreadable": "the item's file could not be read",
-    "denied": "a person refused the next round",
-    "no_reply": "no earlier reply fitted, and the job may make no call",
-}
 _LEAD, _FIGURE = 18, 10  # columns before the plots, and after each bar
 
 
@@ -87,7 +76,7 @@ def _report(settings: Settings, moment: Moment, width: int) -> Iterator[Content]
     rule = f"an empty residual, supply of {run.supply:.0%} or less, or {count(run.rounds, 'round')}"
     yield line(say("Stops", TITLE), say(f"at {rule}", FAINT))
     for reason, items in moment.stops.most_common():
-        yield line(f"{count(items, 'item'):>12}", say(spaced(reason), "bold"), say(_STOPS.get(reason, ""), FAINT))
+        yield line(f"{count(items, 'item'):>12}", say(spaced(reason), "bold"), say(STOPS.get(reason, ""), FAINT))
     if not moment.stops:
         yield say("No item has stopped.", FAINT)
     if moment.halt:

@@ -7,7 +7,7 @@ from textual.style import Style
 from textual.widgets import Static
 
 from unitledger.runtime.views.status import Status
-from unitledger.runtime.views.text import count
+from unitledger.runtime.views.text import count, halt_text
 from unitledger.runtime.views.timeline import Moment
 from unitledger.tui.session import View
 from unitledger.tui.words import (
@@ -16,7 +16,6 @@ from unitledger.tui.words import (
     DOUBT,
     FAINT,
     fit,
-    halt_text,
     line,
     quote,
     say,

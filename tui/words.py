@@ -2,7 +2,6 @@
 
 from textual.content import Content
 
-from unitledger.events.job_events import JobHalted
 from unitledger.runtime.views.status import MOST_REQUESTS, State, Status
 from unitledger.runtime.views.table import Cell
 from unitledger.runtime.views.text import MARKS, entry_text, harmless, one_line, reason_text, usd
@@ -63,10 +62,6 @@ def fit_id(id: str, width: int) -> Content:
     return fit(whole, width - Content(end).cell_length) + end
 
 
-def spaced(name: str) -> str:
-    return name.replace("_", " ")
-
-
 def cell_text(cell: Cell) -> Content:
     style = BAD if cell.reason in _FAULTS else _CELLS[cell.state]
     if not cell.entries:
@@ -94,10 +89,6 @@ def spend_text(figures: Status | Moment) -> str:
 def waiting_text(status: Status) -> Content:
     size = len(status.waiting)
     return say(f"⚑ {size}{'+' * (size == MOST_REQUESTS)} waiting", f"bold {DOUBT}") if size else BLANK
-
-
-def halt_text(halt: JobHalted) -> str:
-    return f"Halted by {halt.by}" + f": {halt.reason}" * bool(halt.reason)
 
 
 def bar(share: float, width: int, style: str = NOTE) -> Content:

@@ -17,7 +17,15 @@ from unitledger.runtime.audit.diff import (
     Totals,
 )
 from unitledger.runtime.views.table import Cell
-from unitledger.runtime.views.text import count, entry_text, one_line, reason_text, usd
+from unitledger.runtime.views.text import (
+    count,
+    one_line,
+    reason_text,
+    spaced,
+    usd,
+    values_text,
+    verdict_text,
+)
 
 _MOST = 200  # characters of a setting or a decision
 
@@ -50,7 +58,7 @@ def _item_lines(item: ItemDifference) -> Iterator[str]:
     for slot, cells in item.cells.items():
         yield f"  {one_line(slot)}: {_cell(cells.a)} → {_cell(cells.b)}"
     if item.stops.a != item.stops.b:
-        yield f"  stopped: {item.stops.a or 'not yet'} → {item.stops.b or 'not yet'}".replace("_", " ")
+        yield spaced(f"  stopped: {item.stops.a or 'not yet'} → {item.stops.b or 'not yet'}")
     if item.full_cost_usd.a != item.full_cost_usd.b:
         yield f"  full cost: {usd(item.full_cost_usd.a)} → {usd(item.full_cost_usd.b)}"
     if item.parting:
@@ -62,7 +70,7 @@ def _cell(cell: Cell | None) -> str:
         return "(no such slot)"
     if not cell.entries:
         return f"({reason_text(cell)})"
-    return one_line("; ".join(map(entry_text, cell.entries))) + f" ({cell.state})" * (cell.state != "admitted")
+    return one_line(values_text(cell)) + f" ({cell.state})" * (cell.state != "admitted")
 
 
 def _decision(decided: Decided | None) -> str:
@@ -70,7 +78,7 @@ def _decision(decided: Decided | None) -> str:
         return "no further decision"
     match body := decided.body:
         case Standing():
-            verdict = body.verdict.replace("_", " ") + f": {body.detail}" * bool(body.detail)
+            verdict = verdict_text(body.verdict, body.detail)
             said = f"{body.slot} = {as_text(body.value)}, score {body.score / ONE:g}, {verdict}"
         case RoundOpened(round, tasks):
             slots = dict.fromkeys(slot for task in tasks for slot in task.slots)
@@ -80,7 +88,7 @@ def _decision(decided: Decided | None) -> str:
         case ResidualFound(_, gaps):
             said = ", ".join(f"{slot} {gap.reason}" for slot, gap in gaps.items()) or "nothing is left"
         case ItemStopped(reason):
-            said = reason.replace("_", " ")
+            said = spaced(reason)
         case _:
             said = encode(body).decode()
     return f"position {decided.position}, {decided.kind}: {one_line(said, _MOST)}"
@@ -100,6 +108,6 @@ def _total_lines(a: str, b: str, totals: Totals) -> Iterator[str]:
 
 def _spend(spend: Spend) -> str:
     paid = f"{count(spend.calls, 'call')}, {count(spend.tokens, 'token')}, {usd(spend.cost_usd)}"
-    return paid + f"; {spend.calls_reused:,} reused, for a full cost of {usd(spend.full_cost_usd)}" * bool(
-        spend.calls_reused
-    )
+    if not spend.calls_reused:
+        return paid
+    return f"{paid}; {spend.calls_reused:,} reused, for a full cost of {usd(spend.full_cost_usd)}"

@@ -20,7 +20,6 @@ from unitledger.runtime.notices import warn
 BATCH = 500  # events between two saves of the cursor, so the most that a crash repeats
 REFRESH_S = 20.0
 VALID_S = 60.0
-_AT_WORK = ("running", "waiting", "halting")
 
 
 class News(NamedTuple):
@@ -73,7 +72,7 @@ class Feed:
         if fresh and position == self._told[0] and not self._watch:  # a runner's death leaves no event
             return None
         status = self.job.status()
-        if status.state not in _AT_WORK:
+        if not status.has_runner:
             self.close()
         elif not self._watch:
             self._watch = self.job.log.database.watch(self.job.log.id)

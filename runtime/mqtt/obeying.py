@@ -86,7 +86,7 @@ def _answer(job: Job, command: Command, by: str) -> str:
         raise RefusedError("failed", f"name requests that wait, or ask for all. These wait: {', '.join(waiting[:20])}")
     answer, done = (job.approve, "Approved") if command.action == "approve" else (job.deny, "Denied")
     answer(*chosen, reason=command.reason, by=by)
-    idle = job.status().state not in ("running", "waiting")
+    idle = not job.status().goes_on
     return f"{done} {', '.join(chosen[:20])}{' and more' * (len(chosen) > 20)}.{' No runner is at work.' * idle}"
 
 

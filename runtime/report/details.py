@@ -6,10 +6,20 @@ from markupsafe import Markup
 
 from unitledger.events.item import Item
 from unitledger.events.job_events import JobHalted
-from unitledger.events.prompt import as_text
 from unitledger.runtime.report.rendering import script_json
 from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source, explain
-from unitledger.runtime.views.text import harmless, usd
+from unitledger.runtime.views.text import (
+    charge_text,
+    document_text,
+    entry_text,
+    harmless,
+    model_text,
+    override_text,
+    ruling_text,
+    span_text,
+    stop_text,
+    vote_text,
+)
 
 # Characters of detail, after which later items go without.
 PROMPTS_UNTIL = 10_000_000
@@ -41,7 +51,7 @@ class Details:
             why = explain(item, slot, halt)
             cells.append(self._cell(why))
             calls |= why.calls
-        stop = item.stop.reason.replace("_", " ") if item.stop else None
+        stop = self._text(stop_text(item.stop.reason if item.stop else None))
         packed_calls = {task: self._call(call, prompts=prompts) for task, call in calls.items()}
         packed = script_json({"stop": stop, "cells": cells, "calls": packed_calls})
         self._size += len(packed)
@@ -56,52 +66,40 @@ class Details:
         return [self._lines[line] for line in lines]
 
     def _cell(self, why: Explanation) -> dict[str, Any]:
-        said = (
-            f"{o.by}: {' '.join([o.action, *(as_text(v.value) for v in o.values)])}, because {o.reason}"
-            for o in why.overrides
-        )
         return _filled(
             ask=self._text(why.ask),
             detail=self._text(why.cell.detail),
-            overrides=self._text("\n".join(said)),
+            overrides=self._text("\n".join(map(override_text, why.overrides))),
             values=[self._contender(contender) for contender in why.contenders],
             tasks=list(why.calls),
         )
 
     def _contender(self, contender: Contender) -> dict[str, Any]:
-        checked = {True: ", confirmed by the checker", False: ", denied by the checker", None: ""}[contender.checked]
-        verdict = contender.verdict.replace("_", " ") + f": {contender.detail}" * bool(contender.detail)
         return _filled(
-            value=self._text(f"{contender.entity}: " * bool(contender.entity) + as_text(contender.value)),
+            value=self._text(entry_text(contender)),
             admitted=contender.admitted,
-            verdict=self._text(f"score {contender.score:g}, {verdict}{checked}"),
+            verdict=self._text(ruling_text(contender)),
             sources=[self._source(source) for source in contender.sources],
         )
 
     def _source(self, source: Source) -> list[Any]:
-        vote = f"no vote, as {source.note}" if source.note else f"vote {source.vote:g}"
-        return [source.task, self._text(vote), *(self._evidence(source.evidence) if source.evidence else ())]
+        evidence = self._evidence(source.evidence) if source.evidence else ()
+        return [source.task, self._text(vote_text(source)), *evidence]
 
     def _evidence(self, found: Evidence) -> list[Any]:
         """Where it is, its passage, and the span in that, in characters."""
         before, text, after = map(harmless, (found.before, found.text, found.after))
-        document = found.document + f", page {found.page}" * bool(found.page)
-        place = f"characters {found.start} to {found.end} ({found.match})"
-        return [self._text(document), place, self._text(before + text + after), len(before), len(before + text)]
+        document, passage = self._text(document_text(found)), self._text(before + text + after)
+        return [document, span_text(found), passage, len(before), len(before + text)]
 
     def _call(self, call: Exchange, *, prompts: bool) -> dict[str, Any]:
-        notes = [call.model_id * (call.model_id != call.model), "fallback" * call.fallback]
-        notes += [f"reused from {call.reused_from}"] if call.reused_from else []
-        model = call.model + f" ({', '.join(filter(None, notes))})" * any(notes)
         texts = {"Failures": "\n".join(call.failures)}
         if prompts:
             texts |= {"Prompt": call.prompt, "Tools": "\n".join(call.tools)}
             texts |= {"Reasoning": call.reasoning, "Reply": call.reply or ""}
         return _filled(
-            who=self._text(f"Round {call.round}, {call.worker}, {model}"),
-            outcome=harmless(
-                f"{call.outcome}, {call.input_tokens:,} + {call.output_tokens:,} tokens, {usd(call.cost_usd)}"
-            ),
+            who=self._text(f"Round {call.round}, {call.worker}, {model_text(call)}"),
+            outcome=harmless(f"{call.outcome}, {charge_text(call)}"),
             texts={name: self._text(text) for name, text in texts.items() if text},
             brief=not prompts,
         )

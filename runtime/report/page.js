@@ -71,7 +71,7 @@ function explanationNodes(cell, held) {
     ...part("What people said", overrides ? [element("p", "", unpack(overrides))] : []),
     ...part("Proposed values", values.map((value) => valueNode(value, item.calls))),
     ...part("Calls", tasks.map((task) => callNode(item.calls[task]))),
-    element("p", "quiet", item.stop ? `The item stopped: ${item.stop}.` : "The item has not stopped."),
+    element("p", "quiet", unpack(item.stop)),
   ];
 }
 

@@ -82,10 +82,10 @@ def _replayed(job: Job) -> _Check:
     if not result.ok:
         found = f"expected {result.expected[:300]}, but the log has {result.recorded[:300]}"
         return _Check(False, "REPLAY DIFFERS", f"At position {result.position}: {found}")
-    unchecked = f" Not checked: {count(result.unchecked_items, 'erased or withheld item')}." * bool(
-        result.unchecked_items
-    )
-    return _Check(True, "Replayed", f"All {count(result.decisions, 'decision')} came out the same.{unchecked}")
+    text = f"All {count(result.decisions, 'decision')} came out the same."
+    if result.unchecked_items:
+        text += f" Not checked: {count(result.unchecked_items, 'erased or withheld item')}."
+    return _Check(True, "Replayed", text)
 
 
 class _Table:

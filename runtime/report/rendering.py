@@ -7,7 +7,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from unitledger.runtime.report import plots
-from unitledger.runtime.views.text import MARKS, count, duration, entry_text, harmless, harmless_json, reason_text, usd
+from unitledger.runtime.views.text import (
+    MARKS,
+    count,
+    duration,
+    entry_text,
+    halt_text,
+    harmless,
+    harmless_json,
+    reason_text,
+    spaced,
+    usd,
+)
 
 
 class Section(NamedTuple):
@@ -30,7 +41,7 @@ def templates() -> Environment:
     )
     environment.globals.update(plots=plots, marks=MARKS)
     environment.filters.update(count=count, usd=usd, duration=duration, entry=entry_text, reason=reason_text)
-    environment.filters.update(commas="{:,}".format, words=lambda name: name.replace("_", " "))
+    environment.filters.update(commas="{:,}".format, words=spaced, halt=halt_text)
     return environment
 
 

@@ -17,7 +17,7 @@ from unitledger.runtime.report.rendering import Section, render
 from unitledger.runtime.report.search import search
 from unitledger.runtime.views.rounds import rounds_of
 from unitledger.runtime.views.status import as_time
-from unitledger.runtime.views.text import count, duration, usd
+from unitledger.runtime.views.text import duration, items_and_documents, usd
 
 MOST_ACTIONS = 2000
 _POINTS = 200
@@ -89,9 +89,7 @@ def _action(event: Event | None) -> tuple[str, str, str]:
         case JobAmended():
             return event.by, f"changed limits or models. The limits are now {encode(event.limits).decode()}", ""
         case ItemErased():
-            documents = sum(number < JOB for number in event.items)
-            erased = {"item": len(event.items) - documents, "shared document": documents}
-            return event.by, "erased " + " and ".join(count(n, what) for what, n in erased.items() if n), event.reason
+            return event.by, f"erased {items_and_documents(event.items)}", event.reason
     return "", "(erased or withheld)", ""
 
 

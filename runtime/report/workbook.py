@@ -19,7 +19,7 @@ from unitledger.runtime.report.files import replacing
 from unitledger.runtime.views.provenance import explain
 from unitledger.runtime.views.status import as_time
 from unitledger.runtime.views.table import Cell, halt_at, row_of
-from unitledger.runtime.views.text import entry_text, harmless, reason_text
+from unitledger.runtime.views.text import harmless, notes_text, reason_text, values_text
 
 # Excel's limits.
 MOST_ROWS = 1_048_576
@@ -53,11 +53,8 @@ def write_workbook(job: Job, path: str | Path, at: int | None = None) -> None:
             about.add(["head", tip.hash.hex()])
             for entry in log.items.entries():
                 if item := log.item(header, entry.number, at):
-                    cells = row_of(item, halt).cells
-                    notes = (
-                        f"{name}: {reason_text(c) or c.state}" for name, c in cells.items() if c.state != "admitted"
-                    )
-                    table.add([entry.id, *(_cell(slots[name], cell) for name, cell in cells.items()), "; ".join(notes)])
+                    row = row_of(item, halt)
+                    table.add([entry.id, *(_cell(slot, row[name]) for name, slot in slots.items()), notes_text(row)])
                     for source in _sources(item, halt):
                         sources.add(source)
     except XlsxFileError as error:
@@ -67,7 +64,7 @@ def write_workbook(job: Job, path: str | Path, at: int | None = None) -> None:
 def _cell(slot: Slot, cell: Cell) -> Content:
     if len(cell.entries) == 1 and not cell.entries[0].entity:
         return _typed(slot, cell.value)
-    return "; ".join(map(entry_text, cell.entries))
+    return values_text(cell)
 
 
 def _typed(slot: Slot, value: Json) -> Content:

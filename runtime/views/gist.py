@@ -9,7 +9,7 @@ from unitledger.operators.pool import Proposal, Value
 from unitledger.operators.rules import ONE
 from unitledger.operators.table import Standing
 from unitledger.runtime.views.entries import LogEntry
-from unitledger.runtime.views.text import count, one_line, usd
+from unitledger.runtime.views.text import count, one_line, spaced, usd, who_and_why
 
 _MOST = 200
 
@@ -23,7 +23,7 @@ def gist(entry: LogEntry) -> str:
 def _words(event: Event, entry: LogEntry) -> str:
     match event:
         case Standing():
-            return f"{_value(event)}: {event.verdict.replace('_', ' ')}, score {event.score / ONE:g}"
+            return f"{_value(event)}: {spaced(event.verdict)}, score {event.score / ONE:g}"
         case Proposal():
             return f"{_value(event)}, by task {event.task}" + f": {event.fault}" * bool(event.fault)
         case facts.CallMade():
@@ -48,13 +48,13 @@ def _words(event: Event, entry: LogEntry) -> str:
             gaps = ", ".join(f"{slot} ({gap.reason})" for slot, gap in islice(event.gaps.items(), 20))
             return f"after round {event.round}: {gaps or 'nothing is left'}"
         case decisions.ItemStopped():
-            return event.reason.replace("_", " ") + ", and needs review" * event.review
+            return spaced(event.reason) + ", and needs review" * event.review
         case decisions.GateReached() | supervision.ApprovalRequested():
             return event.question
         case job_events.JobStarted():
             return f"{count(event.items, 'item')} and {count(len(event.settings.slots), 'slot')}, by {event.by}"
         case job_events.JobHalted():
-            return f"by {event.by}: {event.reason or 'no reason was given'}"
+            return who_and_why(event)
     return encode(event).decode().removeprefix("{}")
 
 

@@ -64,6 +64,15 @@ class Status(Struct, frozen=True, kw_only=True):
     oldest_call: OldestCall | None
     waiting: tuple[OpenRequest, ...]
 
+    @property
+    def goes_on(self) -> bool:
+        """Whether a runner will act on what a person says now."""
+        return self.state in ("running", "waiting")
+
+    @property
+    def has_runner(self) -> bool:
+        return self.goes_on or self.state == "halting"
+
 
 def as_time(time_us: int) -> datetime:
     return datetime.fromtimestamp(time_us / 1e6, UTC)

@@ -7,15 +7,13 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from unitledger.events.codec import KINDS
-from unitledger.events.decisions import GateReached, ResidualFound, RoundOpened
+from unitledger.events.decisions import ResidualFound, RoundOpened
 from unitledger.events.header import Header
 from unitledger.events.job_events import JOB, JobHalted
 from unitledger.events.settings import Limits
 from unitledger.events.store.job_log import JobLog
-from unitledger.events.supervision import ApprovalAnswered, ApprovalRequested
 from unitledger.events.tally import NANO, UNTALLIED, Tally
 from unitledger.runtime.views.entries import LogEntry, entry_of
-from unitledger.runtime.views.requests import OpenRequest
 from unitledger.runtime.views.rounds import RoundsFold, RoundSummary
 from unitledger.runtime.views.status import State
 from unitledger.runtime.views.table import Cell, halt_at, row_of
@@ -136,18 +134,3 @@ def round_end(log: JobLog, position: int, item: str | None, *, forward: bool) ->
         if end := next(ends, None):
             return end.position
     return None
-
-
-def requests_at(log: JobLog, position: int) -> list[OpenRequest]:
-    """What was waiting for a person then."""
-    questions: dict[tuple[int, str], str] = {}
-    for record in log.records(until=position, kinds=(ApprovalRequested.kind, GateReached.kind, ApprovalAnswered.kind)):
-        match record.event():
-            case ApprovalRequested(request, question) | GateReached(request, question):
-                questions[record.item, request] = question
-            case ApprovalAnswered(request=request):
-                questions.pop((record.item, request), None)
-    return [
-        OpenRequest(f"{number}:{name}" if number else name, log.items.id(number), question, number, name)
-        for (number, name), question in sorted(questions.items())
-    ]

@@ -4,7 +4,6 @@ import io
 import os
 import shlex
 import sys
-from collections.abc import Collection
 from typing import Annotated, Any
 
 import typer
@@ -56,6 +55,7 @@ def _start(
 def open_job(name: str, db: str | None) -> "unitledger.Job":
     """A bundle's path may stand for NAME, unless the log has a job of that name."""
     from unitledger.events.store.salts import withheld_items
+    from unitledger.runtime.views.text import items_and_documents
 
     ledger = unitledger.Ledger(db)
     if os.path.isfile(name) and all(job.name != name for job in ledger.jobs()):  # noqa: PTH113 - any text is safe here
@@ -68,14 +68,6 @@ def open_job(name: str, db: str | None) -> "unitledger.Job":
     if withheld := withheld_items(job.log):
         tell(f"This is a partial copy of {job.name}: {items_and_documents(withheld)} withheld.")
     return job
-
-
-def items_and_documents(numbers: Collection[int]) -> str:
-    from unitledger.runtime.views.text import count
-
-    documents = sum(number < 0 for number in numbers)
-    counts = (len(numbers) - documents, "item"), (documents, "shared document")
-    return " and ".join(count(*each) for each in counts if each[0]) or "nothing"
 
 
 def parse_changes(texts: list[str] | None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Commands for audits and retention: keygen, seal, export, import, erase, delete, scrub."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import unitledger
-from unitledger.cli.app import USAGE, AsJson, By, Db, Name, Reason, items_and_documents, open_job, show, show_json, tell
+from unitledger.cli.app import USAGE, AsJson, By, Db, Name, Reason, open_job, show, show_json, tell
 from unitledger.errors import InputError
 
 commands = typer.Typer()
@@ -54,7 +54,7 @@ def export(
     from unitledger.runtime.audit.bundles import export_job
 
     done = export_job(open_job(name, db), out, item or None)
-    withheld = f", with {items_and_documents(done.withheld)} withheld" * bool(done.withheld)
+    withheld = _withheld(done.withheld)
     show_json(done) if as_json else show(f"exported {done.events:,} events to {out}{withheld}\nhead {done.head}")
     if done.remarks:
         tell(f"Before you send it: a reason names a withheld item, at position {_listed(done.remarks)}.")
@@ -71,8 +71,7 @@ def import_(
     from unitledger.runtime.audit.bundles import import_bundle
 
     job = import_bundle(unitledger.Ledger(db), file, name)
-    status, withheld = job.status(), withheld_items(job.log)
-    partly = f", with {items_and_documents(withheld)} withheld" * bool(withheld)
+    status, partly = job.status(), _withheld(withheld_items(job.log))
     show(f"imported {status.position:,} events as {job.name}{partly}\nhead {status.head}")
 
 
@@ -139,6 +138,12 @@ def _confirm(yes: bool, afterword: str) -> None:
         raise typer.Exit(USAGE)
     if afterword:
         tell(afterword)
+
+
+def _withheld(numbers: Collection[int]) -> str:
+    from unitledger.runtime.views.text import items_and_documents
+
+    return f", with {items_and_documents(numbers)} withheld" if numbers else ""
 
 
 def _listed(names: Sequence[object]) -> str:

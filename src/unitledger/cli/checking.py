@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import unitledger
-from unitledger.cli.app import FAILED, AsJson, Db, Name, items_and_documents, open_job, show, show_json, tell
+from unitledger.cli.app import FAILED, AsJson, Db, Name, open_job, show, show_json, tell
 from unitledger.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ def verify(
 
 
 def _verified_lines(result: "Verification") -> Iterator[str]:
+    from unitledger.runtime.views.text import items_and_documents
+
     bodiless = f", {result.erased:,} of them erased{' or withheld' * bool(result.withheld)}" * bool(result.erased)
     yield f"verified {result.events:,} events{bodiless}"
     if result.withheld:

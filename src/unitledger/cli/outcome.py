@@ -8,7 +8,7 @@ import typer
 from unitledger import Job, Row, Status
 from unitledger.cli.app import HALTED, command_line, show_json, tell
 from unitledger.cli.tables import print_text
-from unitledger.runtime.views.text import count, duration, usd
+from unitledger.runtime.views.text import count, duration, halt_text, spaced, usd
 
 
 def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -> None:
@@ -22,13 +22,11 @@ def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -
     spent = f"{count(status.calls, 'call')}, {usd(status.cost_usd)}, {duration(status.running_s)}"
     tell(f"\n{job.name} {status.state}: {status.items_done:,} of {count(status.items, 'item')}, {spent}.")
     if tour.empty:
-        tell(
-            f"Empty cells: {', '.join(f'{n:,} {reason}' for reason, n in tour.empty.most_common())}.".replace("_", " ")
-        )
+        tell(f"Empty cells: {', '.join(f'{n:,} {spaced(reason)}' for reason, n in tour.empty.most_common())}.")
     if tour.partial:
         tell(f"Partial: {count(tour.partial, 'set')} may lack members, as some passages went unread.")
     if status.halt:
-        tell(f"Halted by {status.halt.by}: {status.halt.reason or 'no reason was given'}")
+        tell(halt_text(status.halt))
     tell("Try next:")
     for words, purpose in _suggestions(job.name, status, tour):
         tell(f"  {command_line(db, *words)}   # {purpose}")

@@ -4,11 +4,28 @@ import textwrap
 from collections.abc import Iterator
 
 from unitledger.events.codec import encode
-from unitledger.events.prompt import as_text
 from unitledger.runtime.views.entries import LogEntry
-from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation
+from unitledger.runtime.views.provenance import Contender, Evidence, Explanation
 from unitledger.runtime.views.status import Status
-from unitledger.runtime.views.text import MARKS, STOPS, count, duration, entry_text, one_line, reason_text, usd
+from unitledger.runtime.views.text import (
+    MARKS,
+    charge_text,
+    document_text,
+    duration,
+    entry_text,
+    model_text,
+    one_line,
+    out_of,
+    override_text,
+    reason_text,
+    ruling_text,
+    span_text,
+    totals_text,
+    usd,
+    values_text,
+    vote_text,
+    who_and_why,
+)
 
 _CONTEXT = 120  # characters on either side of a span
 _STATES = {
@@ -25,11 +42,11 @@ def status_lines(status: Status) -> Iterator[str]:
     facts = {
         "job": status.name,
         "state": _STATES.get(status.state, status.state),
-        "halted": halt and f"by {halt.by}: {halt.reason or 'no reason was given'}",
+        "halted": halt and who_and_why(halt),
         "runner": status.runner,
         "items": f"{status.items_done:,} of {status.items:,} done",
-        "calls": ", ".join([_of(status.calls, limits.calls), *(f"{n:,} {what}" for what, n in notes.items() if n)]),
-        "tokens": _of(status.input_tokens + status.output_tokens, limits.tokens),
+        "calls": ", ".join([out_of(status.calls, limits.calls), *(f"{n:,} {what}" for what, n in notes.items() if n)]),
+        "tokens": out_of(status.input_tokens + status.output_tokens, limits.tokens),
         "spend": usd(status.cost_usd)
         + (f" of {usd(limits.cost)}" if limits.cost is not None else "")
         + (f", and {usd(status.reserved_usd)} reserved" if status.reserved_usd else ""),
@@ -44,28 +61,19 @@ def status_lines(status: Status) -> Iterator[str]:
         yield f"{'waiting':<12} {request.id}  {one_line(request.item or 'the job')}: {one_line(request.question)}"
 
 
-def _of(used: int, limit: int | None) -> str:
-    return f"{used:,}" if limit is None else f"{used:,} of {limit:,}"
-
-
 def explanation_lines(why: Explanation, *, prompts: bool) -> Iterator[str]:
     cell = why.cell
-    held = "; ".join(map(entry_text, cell.entries)) or reason_text(cell)
+    held = values_text(cell) or reason_text(cell)
     yield f"{one_line(why.item)}, {why.slot}: {one_line(why.ask)}"
     yield f"{MARKS[cell.state]} {cell.state}: {one_line(held)}" + f" ({one_line(cell.detail)})" * bool(cell.detail)
-    for override in why.overrides:
-        values = "".join(f" {one_line(as_text(value.value))}" for value in override.values)
-        yield f"  {one_line(override.by)}: {override.action}{values}, because {one_line(override.reason)}"
+    yield from (f"  {one_line(override_text(override))}" for override in why.overrides)
     for contender in why.contenders:
         yield ""
         yield from _contender_lines(contender, why)
-    total = usd(sum(call.cost_usd for call in why.calls.values()))
-    stop = f"The item stopped: {STOPS[why.stop]}." if why.stop else "The item has not stopped."
-    yield f"\nAsked {count(len(why.calls), 'time')}, for {total} in all. {stop}"
+    yield f"\n{totals_text(why)}"
     for call in why.calls.values():
-        tokens = f"{call.input_tokens:,} + {call.output_tokens:,} tokens"
-        outcome = f"{one_line(call.outcome)}, {tokens}, {usd(call.cost_usd)}"
-        yield f"  round {call.round}, {call.worker}, {_model(call)}: {outcome}"
+        outcome = f"{one_line(call.outcome)}, {charge_text(call)}"
+        yield f"  round {call.round}, {call.worker}, {one_line(model_text(call))}: {outcome}"
         yield from (f"      failed: {one_line(failure)}" for failure in call.failures)
         yield from (f"      tool: {one_line(tool, 200)}" for tool in call.tools)
         texts = {"prompt": call.prompt, "reasoning": call.reasoning, "reply": call.reply} if prompts else {}
@@ -75,34 +83,22 @@ def explanation_lines(why: Explanation, *, prompts: bool) -> Iterator[str]:
 
 
 def _contender_lines(contender: Contender, why: Explanation) -> Iterator[str]:
-    name = one_line(f"{contender.entity}: " * bool(contender.entity) + as_text(contender.value))
-    verdict = contender.verdict.replace("_", " ") + f": {one_line(contender.detail)}" * bool(contender.detail)
-    checked = {True: ", confirmed by the checker", False: ", denied by the checker", None: ""}[contender.checked]
-    yield f"{'✓' if contender.admitted else '✗'} {name}   score {contender.score:g}, {verdict}{checked}"
+    yield f"{'✓' if contender.admitted else '✗'} {one_line(entry_text(contender))}   {one_line(ruling_text(contender))}"
     for source in contender.sources:
-        vote = f"no vote, as {source.note}" if source.note else f"vote {source.vote:g}"
-        yield f"    {source.worker}, {_model(why.calls[source.task])}, round {source.round}: {vote}"
+        model = one_line(model_text(why.calls[source.task]))
+        yield f"    {source.worker}, {model}, round {source.round}: {vote_text(source)}"
         if source.evidence:
             yield from _evidence_lines(source.evidence)
 
 
 def _evidence_lines(found: Evidence) -> Iterator[str]:
-    page = f"page {found.page}, " if found.page else ""
-    yield f"      {one_line(found.document)}, {page}characters {found.start} to {found.end} ({found.match})"
+    yield f"      {one_line(document_text(found))}, {span_text(found)}"
     before = "…" * (len(found.before) > _CONTEXT) + found.before[-_CONTEXT:]
     after = found.after[:_CONTEXT] + "…" * (len(found.after) > _CONTEXT)
     yield textwrap.indent(textwrap.fill(one_line(f"{before}«{found.text}»{after}"), 92), "      │ ")
 
 
-def _model(call: Exchange) -> str:
-    notes = [call.model_id * (call.model_id != call.model), "fallback" * call.fallback]
-    notes += [f"reused from {call.reused_from}"] if call.reused_from else []
-    return one_line(call.model + f" ({', '.join(filter(None, notes))})" * any(notes))
-
-
 def entry_line(entry: LogEntry) -> str:
     body = encode(entry.body).decode() if entry.body else "(erased)"
     item = f"#{entry.item}" if entry.item else ""
-    return (
-        f"{entry.position:>7}  {entry.time:%Y-%m-%d %H:%M:%S}  {item:<6} {entry.kind:<18} {one_line(body[:400], 160)}"
-    )
+    return f"{entry.position:>7}  {entry.time:%F %T}  {item:<6} {entry.kind:<18} {one_line(body[:400], 160)}"

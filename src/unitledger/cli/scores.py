@@ -6,14 +6,14 @@ from unitledger.cli.app import show
 from unitledger.cli.grid import print_grid
 from unitledger.operators.measures import MEASURES
 from unitledger.runtime.evaluation.results import Evaluation, Score
-from unitledger.runtime.views.text import count
+from unitledger.runtime.views.text import count, spaced
 
 _TITLES = {"best_worker_unfiltered": "best worker, unfiltered"}
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
     title = MEASURES[evaluation.measure].title
-    scores = {_TITLES.get(system, system.replace("_", " ")): score for system, score in evaluation.scores.items()}
+    scores = {_TITLES.get(system, spaced(system)): score for system, score in evaluation.scores.items()}
     merge = evaluation.scores["merge"]
     show(f"{evaluation.job}: {title} on {count(evaluation.items, 'item')}\n")
     print_grid(

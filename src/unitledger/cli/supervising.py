@@ -83,8 +83,9 @@ def _chosen(job: "unitledger.Job", named: list[str] | None, *, every: bool) -> l
 
 
 def _done(job: "unitledger.Job", db: str | None, message: str) -> None:
-    running = job.status().state in ("running", "waiting")
-    tell(message if running else f"{message} No runner is at work: {command_line(db, 'resume', job.name)}")
+    if not job.status().goes_on:
+        message += f" No runner is at work: {command_line(db, 'resume', job.name)}"
+    tell(message)
 
 
 @commands.command()

@@ -13,7 +13,15 @@ from unitledger.errors import InputError
 from unitledger.events.prompt import as_text
 from unitledger.runtime.report.files import replacing
 from unitledger.runtime.views.table import Cell, Entry, Row
-from unitledger.runtime.views.text import MARKS, entry_text, harmless, not_a_formula, reason_text
+from unitledger.runtime.views.text import (
+    MARKS,
+    entry_text,
+    harmless,
+    not_a_formula,
+    notes_text,
+    reason_text,
+    values_text,
+)
 
 _MOST_COLUMNS = 6  # with more slots, each cell gets a line of its own
 
@@ -32,16 +40,14 @@ def _lines(cell: Cell) -> list[str]:
 
 
 def print_csv(slots: Sequence[str], rows: Iterable[Row]) -> None:
-    """A row for each item. The last column says which cells are empty, contested or overridden."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_text_cell, ["item", *slots, "notes"]))
     for row in rows:
-        notes = (f"{slot}: {reason_text(c) or c.state}" for slot, c in row.cells.items() if c.state != "admitted")
-        writer.writerow([_text_cell(row.item), *map(_csv_cell, row.cells.values()), _text_cell("; ".join(notes))])
+        writer.writerow([_text_cell(row.item), *map(_csv_cell, row.cells.values()), _text_cell(notes_text(row))])
 
 
 def _csv_cell(cell: Cell) -> str:
-    text = "; ".join(map(entry_text, cell.entries))
+    text = values_text(cell)
     is_number = len(cell.entries) == 1 and isinstance(cell.value, int | float) and not cell.entries[0].entity
     return text if is_number else _text_cell(text)
 
