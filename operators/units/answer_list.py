@@ -87,7 +87,8 @@ def _bulleted(name: str, slot: Slot, lines: list[Line]) -> list[Unit] | None:
             continue
         if line.bullet and not line.heading:
             member_indent = line.indent
-            units += unit_of(name, slot, line.text) if line.closed else []
+            if line.closed:
+                units += unit_of(name, slot, line.text)
         elif member_indent is not None and not (line.heading and _is_group(line.text)):
             break
     return None if member_indent is None else units

@@ -47,8 +47,8 @@ def split_members(text: str, slot: Slot) -> list[str]:
             depth = max(depth - 1, 0)
         elif depth == 0 and mark[0].strip() in ";|":
             strong.append(mark)
-        elif depth == 0 and mark[0] == "," and mark.start() not in inside_value:
-            commas += [] if _SUFFIX.match(text, mark.end()) else [mark]
+        elif depth == 0 and mark[0] == "," and not (mark.start() in inside_value or _SUFFIX.match(text, mark.end())):
+            commas.append(mark)
     cuts = strong or commas
     starts, ends = [0, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), len(text)]
     parts = [text[start:end].strip() for start, end in zip(starts, ends, strict=True)]

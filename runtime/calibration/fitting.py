@@ -67,7 +67,10 @@ def fit_examples(examples: Sequence[Example], slots: Iterable[str], by: str) -> 
     groups: dict[str, dict[str, Fit]] = {}
     for slot in slots:
         own = [example for example in examples if example.slot == slot]
-        fits[slot] = whole if len(own) == len(examples) else _fit(own, whole) if own else replace(whole, items=0)
+        if not own:
+            fits[slot] = replace(whole, items=0)
+        else:
+            fits[slot] = whole if len(own) == len(examples) else _fit(own, whole)
         members: dict[str, list[Example]] = {}
         for example in own if by else ():
             members.setdefault(example.group, []).append(example)

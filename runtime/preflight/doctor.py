@@ -80,8 +80,10 @@ def _try_input(job: JobFile, requests: list[Request]) -> str:
     sampled, unreadable = 0, []
     for opened in rehearsal.sample():
         sampled += 1
-        unreadable += [f"{opened.id}: {opened.unreadable}"] if opened.unreadable else []
-        requests += [] if requests else [request for _, request in rehearsal.calls(opened)]
+        if opened.unreadable:
+            unreadable.append(f"{opened.id}: {opened.unreadable}")
+        if not requests:
+            requests += [request for _, request in rehearsal.calls(opened)]
     if unreadable:
         raise InputError(f"{len(unreadable)} of {sampled} opened cannot be read, and would stay empty. {unreadable[0]}")
     return f"{count(rehearsal.items, 'item')}, {sampled} of them opened"

@@ -93,7 +93,10 @@ def check_tools(settings: Settings, code: UserCode) -> None:
     """Raise InputError for what can be seen to be wrong without starting a server."""
     for name, tool in settings.tools.items():  # the unused too: their settings are logged
         with _blaming(name, Secrets(settings)):
-            _check_function(name, tool, code) if tool.function else _check_server(tool, code)
+            if tool.function:
+                _check_function(name, tool, code)
+            else:
+                _check_server(tool, code)
 
 
 @asynccontextmanager
@@ -135,7 +138,7 @@ def _check_function(name: str, tool: Tool, code: UserCode) -> None:
 def _check_server(tool: Tool, code: UserCode) -> None:
     if find_spec("mcp") is None:
         raise InputError("an MCP server needs the extra `mcp`. In unitledger's folder, run: pip install '.[mcp]'")
-    if tool.env if tool.url else tool.api_key_env:
+    if (tool.url and tool.env) or (tool.api_key_env and not tool.url):
         raise InputError("env goes with command, and api_key_env with url")
     if tool.url:
         _check_url(tool.url)
