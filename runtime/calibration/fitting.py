@@ -29,10 +29,10 @@ def calibrate(job: Job, gold: GoldSource | None = None, *, by: str = "") -> Cali
     ids = list(numbers) if labels is None else labels.shared_with(numbers)
     spread = ids[:: len(ids) // (MOST_ITEMS + 1) + 1]
     items = (job.log.item(header, numbers[id]) for id in spread)
-    examples = [example for item in items if item and item.stop for example in examples_of(item, labels, by)]
+    examples = [example for item in items if item and item.stop for example in _examples_of(item, labels, by)]
     if not examples:
         raise InputError(f"{job.name!r} has no finished{' and labelled' * bool(labels)} item with a readable reply")
-    return fit_examples(examples, job.settings.slots, by)
+    return _fit_examples(examples, job.settings.slots, by)
 
 
 def save_calibration(calibration: Calibration, path: str | Path) -> None:
@@ -42,7 +42,7 @@ def save_calibration(calibration: Calibration, path: str | Path) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def examples_of(item: Item, gold: Gold | None, by: str) -> Iterator[Example]:
+def _examples_of(item: Item, gold: Gold | None, by: str) -> Iterator[Example]:
     id, fields = item.opened.id, item.opened.fields
     if by and by not in fields and not item.opened.unreadable:
         raise InputError(f"{id!r} has no field {by!r} to group by. {did_you_mean(by, fields)}")
@@ -60,7 +60,7 @@ def examples_of(item: Item, gold: Gold | None, by: str) -> Iterator[Example]:
         yield Example(id, name, group_of(fields, by), poll, backings, right, wanted)
 
 
-def fit_examples(examples: Sequence[Example], slots: Iterable[str], by: str) -> Calibration:
+def _fit_examples(examples: Sequence[Example], slots: Iterable[str], by: str) -> Calibration:
     """The whole job first, then each slot, then each group. Each stays near the one before, as far as data are few."""
     whole = _fit(examples, None)
     fits: dict[str, Fit] = {}
