@@ -1,4 +1,4 @@
-"""`pytest tests/simulation -k 'seed[17]'` repeats one seed. benchmarks/faults.py runs any range of them."""
+"""To repeat one seed: `python benchmarks/faults.py simulate --first 17 --seeds 1`."""
 
 import os
 
