@@ -113,18 +113,23 @@ def explain(item: Item, slot: str, halt: JobHalted | None = None) -> Explanation
 
 def _contenders(item: Item, slot: str) -> Iterator[Contender]:
     poll, override = poll_of(item, slot), overrides(item.inbox).get(slot)
-    for standing in sorted(standings(item, slot), key=best_first):
+    ranked = sorted(standings(item, slot), key=best_first)
+    winning = {(standing.entity, standing.score) for standing in ranked if standing.verdict in ADMITTED}
+    for standing in ranked:
         verdict: str = standing.verdict
+        remarks = list(_remarks(standing, poll))
         if override and standing.is_among(override.vetoed):
             verdict = "vetoed"
         elif override and override.pinned is not None and verdict in ADMITTED:
             verdict = "overridden"
+        elif verdict == "outscored" and (standing.entity, standing.score) in winning:  # the log has one word for both
+            verdict, remarks = "lost_the_tie", ["it is later in alphabetical order of the normalized values", *remarks]
         yield Contender(
             standing.value,
             standing.label,
             verdict in ADMITTED,
             verdict,
-            "; ".join(_remarks(standing, poll)),
+            "; ".join(remarks),
             standing.score / ONE,
             poll.pool.checked.get(standing.id),
             tuple(_sources(item, standing, poll)),
