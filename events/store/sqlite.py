@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unitledger.errors import JobBusyError, LogError, LogUnavailableError
+from unitledger.errors import InputError, JobBusyError, LogError, LogUnavailableError
 from unitledger.events.chain import Record
 from unitledger.events.store.database import Database, Row
 from unitledger.migrations.snapshot import SNAPSHOT
@@ -27,6 +27,8 @@ class Sqlite(Database):
     events_by_item = "events INDEXED BY events_by_item"  # or the planner would scan the whole job
 
     def __init__(self, path: Path) -> None:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, and a log is a file: name one, such as {path / 'unitledger.db'}")
         super().__init__()
         self.name, self.path = str(path), path.resolve()
         # On read-only media SQLite cannot make its shared-memory file, and nobody can be writing.
