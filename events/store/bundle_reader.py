@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar, get_args
 
 import msgspec
 from msgspec.structs import astuple
@@ -18,6 +18,7 @@ from unitledger.events.job_events import JOB, DocumentShared, ItemErased, JobSta
 from unitledger.events.search_events import VariantDefined
 from unitledger.events.settings import MOST_WORKERS
 from unitledger.events.store.bundle_format import LONGEST_LINE, VERSION, EventLine, Manifest, SaltLine
+from unitledger.events.store.item_cache import ItemState
 from unitledger.events.store.salts import FINGERPRINT_KEY, WITHHELD
 from unitledger.events.store.transaction import Transaction
 from unitledger.events.verify import Verification, verify_chain
@@ -158,7 +159,7 @@ class BundleReader:
     def _check_items(self, transaction: Transaction) -> None:
         log = transaction.log
         header = log.header()
-        for number in log.items.in_states(["open", "asked", "settled", "review"]):
+        for number in log.items.in_states(get_args(ItemState)):
             try:
                 item = log.item(header, number)
             except LogError:

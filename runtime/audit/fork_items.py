@@ -68,7 +68,8 @@ class Copy:
             has_documents |= bool(opened.documents)
             if number % _ITEMS_A_FLUSH == 0:
                 transaction.flush()
-        for name in sorted(self._unmet):
+        if self._unmet:
+            name = min(self._unmet)
             raise InputError(f"{self._log.name!r} has no document {name!r}. {did_you_mean(name, self._names)}")
         check_against_input(self._settings, Survey(len(self.numbers), fields or frozenset(), has_documents))
         transaction.append(InputEnded())

@@ -60,7 +60,8 @@ def check_foreign(name: str, logged: Settings, wanted: Settings, *, acts: bool) 
 
 def leaving_out(log: JobLog, settings: Settings, workers: Collection[str], models: Collection[str]) -> Settings:
     """Their tasks are still planned, and then skipped, so that the other workers' requests do not change."""
-    for model in set(models) - settings.models_in_use.keys():
+    if unused := set(models) - settings.models_in_use.keys():
+        model = min(unused)
         raise InputError(f"no role uses a model {model!r}. {did_you_mean(model, settings.models_in_use)}")
     _check_workers(log, settings, workers)
     reuse = replace(
@@ -84,5 +85,6 @@ def _check_workers(log: JobLog, settings: Settings, workers: Collection[str]) ->
             known |= {f"{task.role}#{task.worker + 1}": None for task in uncounted}
         if not (unknown := unknown - known.keys()):
             return
-    for worker in sorted(unknown):
+    if unknown:
+        worker = min(unknown)
         raise InputError(f"{log.name!r} has no worker {worker!r}. {did_you_mean(worker, known)}")
