@@ -11,9 +11,9 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES
 
+from unitledger import Ledger
 from unitledger.errors import UnitledgerError
 from unitledger.events.store.salts import withheld_items
-from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.text import harmless
 from unitledger.tui import controls
 from unitledger.tui.dialogs import Dialog

@@ -6,8 +6,8 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
+from unitledger import Job
 from unitledger.errors import UnitledgerError
-from unitledger.runtime.api import Job
 from unitledger.runtime.views.text import count
 from unitledger.tui.dialogs import Dialog
 from unitledger.tui.reading import Connection

@@ -3,13 +3,11 @@
 import csv
 import shlex
 
+from unitledger import Cell, Job, Ledger, Status
 from unitledger.errors import InputError, UnitledgerError
-from unitledger.runtime.api import Job, Ledger
 from unitledger.runtime.control import Action
 from unitledger.runtime.detach import detach
 from unitledger.runtime.views.requests import OpenRequest
-from unitledger.runtime.views.status import Status
-from unitledger.runtime.views.table import Cell
 from unitledger.runtime.views.text import count, halt_text
 from unitledger.tui.dialogs import Answers, Form
 from unitledger.tui.session import Place, Session, View

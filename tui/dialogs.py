@@ -12,8 +12,8 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Input, OptionList, RadioButton, RadioSet, Static
 
+from unitledger import Ledger
 from unitledger.errors import UnitledgerError
-from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.text import harmless
 from unitledger.tui.keys import key
 from unitledger.tui.reading import Connection

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from textual.app import ComposeResult
 from textual.content import Content
 
+from unitledger import Job
 from unitledger.errors import InputError
 from unitledger.events.codec import encode
-from unitledger.runtime.api import Job
 from unitledger.runtime.views.entries import LogEntry
 from unitledger.runtime.views.gist import gist
 from unitledger.runtime.views.searching import EventSearch

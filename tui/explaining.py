@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from textual.content import Content
 
+from unitledger import Job
 from unitledger.errors import LogUnavailableError, UnitledgerError
 from unitledger.events.job_events import JOB
-from unitledger.runtime.api import Job
 from unitledger.runtime.views.paging import changed
 from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source
 from unitledger.runtime.views.text import (

@@ -6,8 +6,8 @@ from textual import events
 from textual.content import Content
 from textual.geometry import clamp
 
+from unitledger import Row
 from unitledger.runtime.views.paging import Unreadable
-from unitledger.runtime.views.table import Row
 from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines
 from unitledger.tui.session import Place

@@ -6,9 +6,8 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Footer
 
+from unitledger import Ledger, Status
 from unitledger.events.job_events import ItemErased
-from unitledger.runtime.api import Ledger
-from unitledger.runtime.views.status import Status
 from unitledger.runtime.views.timeline import Moment, Timeline
 from unitledger.tui.checking import CheckDialog
 from unitledger.tui.events_pane import EventsPane

@@ -8,9 +8,8 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer
 
+from unitledger import Job, Ledger, Status
 from unitledger.errors import LogError, LogUnavailableError
-from unitledger.runtime.api import Job, Ledger
-from unitledger.runtime.views.status import Status
 from unitledger.runtime.views.text import count, duration, out_of
 from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page

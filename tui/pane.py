@@ -5,7 +5,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from textual.containers import Container
 
-from unitledger.runtime.api import Job
+from unitledger import Job
 from unitledger.tui.reading import Loader, Reading
 from unitledger.tui.session import View
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textual.app import ComposeResult
 from textual.content import Content
 
-from unitledger.runtime.api import Job
+from unitledger import Job
 from unitledger.runtime.views.provenance import Contender, Exchange, Explanation, Source
 from unitledger.runtime.views.text import totals_text
 from unitledger.tui import controls

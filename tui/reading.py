@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 
 from textual.widget import Widget
 
+from unitledger import Ledger
 from unitledger.errors import LogError, LogUnavailableError, UnitledgerError
-from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.text import harmless
 
 R = TypeVar("R")

@@ -10,8 +10,8 @@ from textual.geometry import clamp
 from textual.message import Message
 from textual.widget import Widget
 
+from unitledger import Ledger
 from unitledger.errors import InputError
-from unitledger.runtime.api import Ledger
 from unitledger.runtime.views.gist import gist
 from unitledger.runtime.views.paging import Context
 from unitledger.runtime.views.timeline import Step, round_end, step_at

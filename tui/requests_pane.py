@@ -6,7 +6,7 @@ from itertools import islice
 from textual.app import ComposeResult
 from textual.content import Content
 
-from unitledger.runtime.api import Job
+from unitledger import Job
 from unitledger.runtime.views.requests import OpenRequest, open_requests, requests_at
 from unitledger.runtime.views.text import count
 from unitledger.tui import controls

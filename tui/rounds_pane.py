@@ -6,8 +6,8 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.content import Content
 
+from unitledger import Job
 from unitledger.events.settings import Settings
-from unitledger.runtime.api import Job
 from unitledger.runtime.views.paging import Context
 from unitledger.runtime.views.rounds import RoundSummary
 from unitledger.runtime.views.text import STOPS, count, halt_text, spaced

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from unitledger import Ledger, Status
 from unitledger.events.settings import Settings
 from unitledger.events.store.scratch import Scratch
-from unitledger.runtime.api import Ledger
-from unitledger.runtime.views.status import Status
 from unitledger.runtime.views.timeline import Moment, Step
 from unitledger.tui.reading import Connection
 

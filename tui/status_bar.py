@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widgets import Static
 
-from unitledger.runtime.views.status import Status
+from unitledger import Status
 from unitledger.runtime.views.text import count, halt_text
 from unitledger.runtime.views.timeline import Moment
 from unitledger.tui.session import View

@@ -8,10 +8,9 @@ from textual.app import ComposeResult
 from textual.geometry import clamp
 from textual.message import Message
 
-from unitledger.runtime.api import Job
+from unitledger import Job, Row
 from unitledger.runtime.views.paging import AllItems, Listing, RowPager, Unreadable
 from unitledger.runtime.views.searching import ALL, FILTERS, Found, ItemSearch
-from unitledger.runtime.views.table import Row
 from unitledger.runtime.views.text import count
 from unitledger.tui import controls
 from unitledger.tui.dialogs import Choice, Prompt

@@ -2,8 +2,8 @@
 
 from textual.content import Content
 
+from unitledger import Cell
 from unitledger.runtime.views.status import MOST_REQUESTS, State, Status
-from unitledger.runtime.views.table import Cell
 from unitledger.runtime.views.text import MARKS, entry_text, harmless, one_line, reason_text, usd
 from unitledger.runtime.views.timeline import Moment
 

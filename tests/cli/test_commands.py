@@ -82,6 +82,40 @@ def test_why_shows_the_winner_its_rival_and_their_passages(cli, finished):
     assert "Whose law governs?" in out.split("prompt:")[1]
 
 
+def test_why_says_how_a_tie_was_lost(cli, ledger, tmp_path):
+    ledger.run(job(tmp_path, items={"east": ["law=Texas;", "law=ohio;"]}, run={"rounds": 1}))
+
+    out = cli("why", "job", "east", "law").out
+
+    assert "✓ ohio   score 1" in out
+    assert "✗ Texas   score 1, lost the tie: it is later in alphabetical order of the normalized values" in out
+
+
+def test_status_says_how_an_unknown_cost_is_charged(cli, finished):
+    assert "unknown cost is charged at its reservation" in cli("status", "deals").out
+
+
+def test_help_cuts_no_summary_short(cli):
+    listed = cli("--help").out.partition("Commands:")[2]
+
+    assert "say what is wrong." in " ".join(listed.split())
+    assert "..." not in listed
+
+
+def test_import_erase_and_delete_report_as_json(cli, finished):
+    (exported,) = lines(cli("export", "deals", "--out", "deals.bundle", "--json"))
+    (imported,) = lines(cli("import", "deals.bundle", "--db", "other.db", "--json"))
+    assert imported == {"job": "deals", "events": exported["events"], "head": exported["head"], "withheld": []}
+
+    losses = [{"job": "deals", "items": ["north"], "documents": [], "remarks": []}]
+    asked = cli("erase", "deals", "north", "--json")
+    assert (asked.status, lines(asked)) == (2, [{"done": False, "losses": losses}])
+    assert lines(cli("erase", "deals", "north", "--json", "--yes")) == [{"done": True, "losses": losses}]
+
+    (deleted,) = lines(cli("delete", "deals", "--json", "--yes"))
+    assert (deleted["done"], deleted["job"], deleted["relatives"]) == (True, "deals", [])
+
+
 def test_the_log_has_every_position_once(cli, finished):
     entries = lines(cli("log", "deals", "--json"))
 
@@ -109,6 +143,8 @@ def test_override_sets_a_cell(cli, finished):
         (["status", "deal"], "Did you mean 'deals'?"),
         (["status", "deals", "--db", "elsewhere.db"], "there is no log at"),
         (["--db", "items.jsonl", "jobs"], "is not a unitledger log"),
+        (["status", "deals", "--db", "."], "is a folder"),
+        (["run", "deals.toml", "--db", "."], "is a folder"),
         (["why", "deals", "west", "law"], "has no item 'west'"),
         (["run", "missing.toml"], "there is no job file"),
         (["run", "deals.toml", "--input", "nowhere"], "nowhere"),

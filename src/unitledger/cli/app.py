@@ -19,6 +19,10 @@ Db = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the log.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who, for the log. Default: user@host.")]
+Moment = Annotated[
+    str | None,
+    typer.Option(metavar="POSITION_OR_TIME", help="As it was at this event, or ISO time (UTC unless it names a zone)."),
+]
 Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as limits.cost=5. Repeatable."),
@@ -35,6 +39,8 @@ def new_app(*groups: typer.Typer) -> typer.Typer:
     )
     app.callback(help=unitledger.__doc__)(_start)
     for group in groups:
+        for command in group.registered_commands:  # a summary wraps if it is given, and is cut short if it is derived
+            command.short_help = (command.callback.__doc__ or "").partition(". ")[0].removesuffix(".") + "."
         app.add_typer(group)
     return app
 
@@ -59,10 +65,8 @@ def open_job(name: str, db: str | None) -> "unitledger.Job":
 
     ledger = unitledger.Ledger(db)
     if os.path.isfile(name) and all(job.name != name for job in ledger.jobs()):  # noqa: PTH113 - any text is safe here
-        from unitledger.runtime.audit.bundles import open_bundle
-
         ledger.close()
-        job = open_bundle(name)
+        job = unitledger.open_bundle(name)
     else:
         job = ledger.job(name)
     if withheld := withheld_items(job.log):

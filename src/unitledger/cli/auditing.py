@@ -1,15 +1,17 @@
 """Commands for audits and retention: keygen, seal, export, import, erase, delete, scrub."""
 
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import unitledger
 from unitledger.cli.app import USAGE, AsJson, By, Db, Name, Reason, open_job, show, show_json, tell
 from unitledger.errors import InputError
+
+if TYPE_CHECKING:
+    from unitledger.runtime.audit.erasure import Loss
 
 commands = typer.Typer()
 
@@ -21,9 +23,7 @@ _MOST_LISTED = 20
 @commands.command()
 def keygen(private: Annotated[Path, typer.Argument(metavar="FILE", help="Where the private key goes.")]) -> None:
     """Make a key pair for seals."""
-    from unitledger.runtime.audit.seals import make_key_pair
-
-    public = make_key_pair(private)
+    public = unitledger.make_key_pair(private)
     tell(f"Keep {private} from whoever can write the log. Give {public} to whoever checks the seals.")
 
 
@@ -36,9 +36,7 @@ def seal(
     as_json: AsJson = False,
 ) -> None:
     """Sign a job's head into a small file, to keep elsewhere."""
-    from unitledger.runtime.audit.seals import seal_job
-
-    sealed = seal_job(open_job(name, db), key, out)
+    sealed = unitledger.seal_job(open_job(name, db), key, out)
     show_json(sealed) if as_json else show(f"sealed {sealed.position:,} events in {out}\nhead {sealed.head}")
 
 
@@ -51,9 +49,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a job as one file, which can be checked without the log."""
-    from unitledger.runtime.audit.bundles import export_job
-
-    done = export_job(open_job(name, db), out, item or None)
+    done = unitledger.export_job(open_job(name, db), out, item or None)
     withheld = _withheld(done.withheld)
     show_json(done) if as_json else show(f"exported {done.events:,} events to {out}{withheld}\nhead {done.head}")
     if done.remarks:
@@ -65,14 +61,17 @@ def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A bundle.")],
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Default: the name it had.")] = None,
     db: Db = None,
+    as_json: AsJson = False,
 ) -> None:
     """Add a bundle's job to the log, with its hashes intact."""
     from unitledger.events.store.salts import withheld_items
-    from unitledger.runtime.audit.bundles import import_bundle
 
-    job = import_bundle(unitledger.Ledger(db), file, name)
-    status, partly = job.status(), _withheld(withheld_items(job.log))
-    show(f"imported {status.position:,} events as {job.name}{partly}\nhead {status.head}")
+    job = unitledger.import_bundle(unitledger.Ledger(db), file, name)
+    status, withheld = job.status(), sorted(withheld_items(job.log))
+    if as_json:
+        show_json({"job": job.name, "events": status.position, "head": status.head, "withheld": withheld})
+    else:
+        show(f"imported {status.position:,} events as {job.name}{_withheld(withheld)}\nhead {status.head}")
 
 
 @commands.command()
@@ -84,42 +83,50 @@ def erase(
     reason: Reason = "",
     by: By = None,
     db: Db = None,
+    as_json: AsJson = False,
 ) -> None:
     """Remove an item for good, from a job and all jobs related to it."""
-    from unitledger.runtime.audit.erasure import erase_document, erase_item
-
     if (item is None) == (document is None):
         raise InputError("name either an item or, with --document, a shared document")
-    act = partial(erase_item if document is None else erase_document, open_job(name, db), item or document or "")
-    losses = act(reason=reason, by=by, dry_run=not yes)
-    verb = "erased" if yes else "would erase"
+    act = unitledger.erase_item if document is None else unitledger.erase_document
+    losses = act(open_job(name, db), item or document or "", reason=reason, by=by, dry_run=not yes)
+    if as_json:
+        show_json({"done": yes, "losses": losses})
+    else:
+        show("\n".join(_loss_lines(losses, "erased" if yes else "would erase")) or "it was already erased")
     for loss in losses:
-        if loss.documents:
-            show(f"{verb} from {loss.job}: shared document {_listed(loss.documents)}")
-        if loss.items:
-            whose = ", whose calls were sent it" * bool(loss.documents)
-            show(f"{verb} from {loss.job}: item {_listed(loss.items)}{whose}")
         if loss.remarks:
             tell(f"In {loss.job}, a reason at position {_listed(loss.remarks)} names it. Only `delete` removes those.")
-    if not any(loss.items or loss.documents for loss in losses):
-        show("it was already erased")
-    _confirm(yes, "Your input files, and any bundles, reports or backups, still hold it.")
+    _stop_unless(yes)
+    tell("Your input files, and any bundles, reports or backups, still hold it.")
+
+
+def _loss_lines(losses: list["Loss"], verb: str) -> Iterator[str]:
+    for loss in losses:
+        if loss.documents:
+            yield f"{verb} from {loss.job}: shared document {_listed(loss.documents)}"
+        if loss.items:
+            whose = ", whose calls were sent it" * bool(loss.documents)
+            yield f"{verb} from {loss.job}: item {_listed(loss.items)}{whose}"
 
 
 @commands.command()
-def delete(name: Name, yes: Yes = False, by: By = None, db: Db = None) -> None:
+def delete(name: Name, yes: Yes = False, by: By = None, db: Db = None, as_json: AsJson = False) -> None:
     """Remove a whole job for good. Its forks stay whole."""
-    from unitledger.runtime.audit.retention import delete_job
     from unitledger.runtime.views.text import count, usd
 
     job = open_job(name, db)
     status = job.status()
-    relatives = delete_job(job, by=by, dry_run=not yes)
-    held = f"{count(status.items, 'item')}, {count(status.position, 'event')}, {usd(status.cost_usd)} of calls"
-    show(f"{'deleted' if yes else 'would delete'} {job.name}: {held}")
-    if relatives:
-        show(f"related jobs keep their own copies: {_listed(relatives)}")
-    _confirm(yes, "")
+    relatives = unitledger.delete_job(job, by=by, dry_run=not yes)
+    if as_json:
+        figures = {"items": status.items, "events": status.position, "cost_usd": status.cost_usd}
+        show_json({"done": yes, "job": job.name, **figures, "relatives": relatives})
+    else:
+        held = f"{count(status.items, 'item')}, {count(status.position, 'event')}, {usd(status.cost_usd)} of calls"
+        show(f"{'deleted' if yes else 'would delete'} {job.name}: {held}")
+        if relatives:
+            show(f"related jobs keep their own copies: {_listed(relatives)}")
+    _stop_unless(yes)
 
 
 @commands.command()
@@ -132,12 +139,10 @@ def scrub(db: Db = None) -> None:
     tell("The log's files are rewritten.")
 
 
-def _confirm(yes: bool, afterword: str) -> None:
+def _stop_unless(yes: bool) -> None:
     if not yes:
         tell("Nothing was changed. This cannot be undone: to go ahead, add --yes.")
         raise typer.Exit(USAGE)
-    if afterword:
-        tell(afterword)
 
 
 def _withheld(numbers: Collection[int]) -> str:

@@ -39,7 +39,6 @@ def bridge(
     db: Db = None,
 ) -> None:
     """Publish jobs to an MQTT broker. With $UNITLEDGER_MQTT_KEY set, take signed commands from it."""
-    from unitledger.runtime.mqtt.bridge import run_bridge
 
     def connected(broker: "Broker", state: Path) -> None:
         tell(f"Connected to {broker}. Commands are {'on' if broker.key else 'off'}. The cursors are in {state}")
@@ -50,7 +49,9 @@ def bridge(
             tell(f"The log has no job named {' or '.join(absent)} yet.")
         elif not known:
             tell("The log has no jobs yet.")
-        _until_stopped(partial(run_bridge, ledger, url, names or (), bodies=bodies, state=state, on_connect=connected))
+        _until_stopped(
+            partial(unitledger.run_bridge, ledger, url, names or (), bodies=bodies, state=state, on_connect=connected)
+        )
 
 
 @commands.command()
@@ -61,13 +62,12 @@ def watch(
     as_json: AsJson = False,
 ) -> None:
     """Follow jobs through an MQTT broker, with no access to their log."""
-    from unitledger.runtime.mqtt.watching import watch_jobs
 
     def put(update: "Update") -> None:
         show_json(update) if as_json else show(_line(update))
         sys.stdout.flush()
 
-    _until_stopped(partial(watch_jobs, via, put, name, events=events))
+    _until_stopped(partial(unitledger.watch_jobs, via, put, name, events=events))
 
 
 def _line(update: "Update") -> str:
@@ -121,8 +121,6 @@ def send_via(url: str, db: str | None, name: str, action: "Action", **arguments:
     """Have a bridge act on a job, and tell what it did. Without its authentic consent, the command fails."""
     import anyio
 
-    from unitledger.runtime.mqtt.sending import send_command
-
     if db:
         raise InputError("give --via or --db, not both: a bridge acts on its own log")
-    tell(anyio.run(partial(send_command, url, name, action, **arguments)))
+    tell(anyio.run(partial(unitledger.send_command, url, name, action, **arguments)))

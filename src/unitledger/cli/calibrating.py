@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import unitledger
 from unitledger.cli.app import AsJson, Db, Name, open_job, show, show_json, tell
 
 commands = typer.Typer()
@@ -22,14 +23,12 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Learn from a job whom to trust, and how likely a value is to be right."""
-    from unitledger.runtime.calibration import fitting as learning
-
     job = open_job(name, db)
     for kept in (gold, Path(job.ledger.location)):
         if kept and kept.resolve() == out.resolve():
             raise typer.BadParameter(f"it would overwrite {kept}", param_hint="--out")
-    calibration = learning.calibrate(job, gold, by=by)
-    learning.save_calibration(calibration, out)
+    calibration = unitledger.calibrate(job, gold, by=by)
+    unitledger.save_calibration(calibration, out)
     if as_json:
         show_json(calibration)
         return

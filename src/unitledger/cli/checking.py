@@ -27,13 +27,12 @@ def verify(
 ) -> None:
     """Check the hash chain, and print its head."""
     from unitledger.events.store.bundle_reader import BadBundleError
-    from unitledger.runtime.audit.seals import verify_seals
 
     if bool(seal) != bool(key):
         raise InputError("--seal and --key go together: a seal proves nothing without the signer's public key")
     try:
         job = open_job(name, db)
-        result = verify_seals(job, seal, key, head) if seal and key else job.verify(head)
+        result = unitledger.verify_seals(job, seal, key, head) if seal and key else job.verify(head)
     except BadBundleError as error:
         result = error.verification
     if as_json:

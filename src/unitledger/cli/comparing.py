@@ -12,6 +12,7 @@ from unitledger.cli.app import (
     AsJson,
     Changes,
     Db,
+    Moment,
     Name,
     command_line,
     open_job,
@@ -20,7 +21,6 @@ from unitledger.cli.app import (
     show_json,
     tell,
 )
-from unitledger.cli.reading import Moment
 
 commands = typer.Typer()
 
@@ -50,11 +50,10 @@ def fork(
 ) -> None:
     """Run a job again with changes, reusing its replies."""
     from unitledger.cli.running import work_on
-    from unitledger.runtime.audit.fork import fork
     from unitledger.runtime.views.text import count
 
     job = _in_own_log(open_job(parent, db), db)
-    forked = fork(
+    forked = unitledger.fork(
         job,
         parse_changes(changes),
         name=name,
@@ -84,8 +83,6 @@ def fork(
 
 def _in_own_log(job: "unitledger.Job", db: str | None) -> "unitledger.Job":
     """A fork reuses the jobs of its own log, so a bundle is imported first."""
-    from unitledger.runtime.audit.bundles import import_bundle
-
     ledger = unitledger.Ledger(db)
     if job.ledger.location == ledger.location:
         return job
@@ -93,7 +90,9 @@ def _in_own_log(job: "unitledger.Job", db: str | None) -> "unitledger.Job":
     if same := next((other for other in others if other.log.tally().head == head), None):
         return same
     taken = any(other.name == job.name for other in others)
-    imported = import_bundle(ledger, job.ledger.location, f"{job.name[:180]}-{job.log.uid[:8]}" if taken else None)
+    imported = unitledger.import_bundle(
+        ledger, job.ledger.location, f"{job.name[:180]}-{job.log.uid[:8]}" if taken else None
+    )
     tell(f"The bundle is now in the log, as {imported.name}.")
     return imported
 
@@ -106,10 +105,9 @@ def diff(
     as_json: Annotated[bool, typer.Option("--json", help="Print a difference a line, and last the totals.")] = False,
 ) -> None:
     """Show how two jobs differ, and where they parted."""
-    from unitledger.runtime.audit.diff import diff
     from unitledger.runtime.audit.diff_text import diff_lines
 
-    differences = diff(open_job(a, db), open_job(b, db))
+    differences = unitledger.diff(open_job(a, db), open_job(b, db))
     if as_json:
         for difference in differences:
             show_json(difference)
@@ -125,11 +123,9 @@ def report(
     db: Db = None,
 ) -> None:
     """Write one HTML page that explains every cell."""
-    from unitledger.runtime.report.page import write_report
-
     job = open_job(name, db)
     path = out or Path(re.sub(r"[^\w.-]+", "_", job.name) + ".html")
-    written = write_report(job, path)
+    written = unitledger.write_report(job, path)
     show(str(path))
     for remark in (*written.left_out, *written.problems):
         tell(remark)

@@ -36,14 +36,13 @@ def merge(
     """Merge replies from any system, log that as a job, and print its table."""
     from unitledger.cli.progress import progress
     from unitledger.cli.tables import PRINTERS
-    from unitledger.runtime.drop_in.logged import merge_file
     from unitledger.runtime.drop_in.tables import DEFAULT_SLOT
     from unitledger.runtime.views.text import count
 
     keys = {"type": kind or "text", "many": many or not (slot or keyed), "keyed": keyed}
     slots = dict.fromkeys(slot or [DEFAULT_SLOT], keys) if slot or many or keyed or kind else None
     with progress(name or replies.stem) as update:
-        job = merge_file(
+        job = unitledger.merge_file(
             unitledger.Ledger(db),
             replies,
             slots,
@@ -89,7 +88,6 @@ def evaluate(
 ) -> None:
     """Score a job against gold labels, beside its best worker and the oracles."""
     from unitledger.cli.scores import print_evaluation
-    from unitledger.runtime.evaluation.evaluate import evaluate
 
-    evaluation = evaluate(open_job(name, db), gold, measure=measure)
+    evaluation = unitledger.evaluate(open_job(name, db), gold, measure=measure)
     (show_json if as_json else print_evaluation)(evaluation)

@@ -2,9 +2,9 @@
 
 from textwrap import indent
 
+from unitledger import Diagnosis, Estimate
 from unitledger.cli.app import show
-from unitledger.runtime.preflight.doctor import Diagnosis
-from unitledger.runtime.preflight.estimate import Estimate, Spend
+from unitledger.runtime.preflight.estimate import Spend
 from unitledger.runtime.views.text import count, one_line, usd
 
 _MOST_PROMPTS = 3

@@ -7,14 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 import unitledger
-from unitledger.cli.app import AsJson, Db, Name, open_job, show, show_json, tell
+from unitledger.cli.app import AsJson, Db, Moment, Name, open_job, show, show_json, tell
 
 commands = typer.Typer()
-
-Moment = Annotated[
-    str | None,
-    typer.Option(metavar="POSITION_OR_TIME", help="As it was at this event, or ISO time (UTC unless it names a zone)."),
-]
 
 
 @commands.command()

@@ -3,10 +3,10 @@
 import textwrap
 from collections.abc import Iterator
 
+from unitledger import Status
 from unitledger.events.codec import encode
 from unitledger.runtime.views.entries import LogEntry
 from unitledger.runtime.views.provenance import Contender, Evidence, Explanation
-from unitledger.runtime.views.status import Status
 from unitledger.runtime.views.text import (
     MARKS,
     charge_text,
@@ -50,6 +50,7 @@ def status_lines(status: Status) -> Iterator[str]:
         "spend": usd(status.cost_usd)
         + (f" of {usd(limits.cost)}" if limits.cost is not None else "")
         + (f", and {usd(status.reserved_usd)} reserved" if status.reserved_usd else ""),
+        "": status.calls > 0 and "A call of unknown cost is charged at its reservation, which is its worst case.",
         "time": duration(status.running_s) + (f" of {duration(limits.seconds)}" if limits.seconds else ""),
         "rate": f"{status.calls_per_minute:,.1f} calls a minute",
         "time left": status.time_left_s is not None and f"about {duration(status.time_left_s)}",

@@ -56,9 +56,8 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
 def doctor(job_file: JobFile, changes: Changes = None, db: UnusedDb = None, as_json: AsJson = False) -> None:
     """Check a job, try each model with one small call, and say what is wrong."""
     from unitledger.cli.previews import print_diagnosis
-    from unitledger.runtime.preflight import doctor
 
-    diagnosis = doctor.doctor(job_file, parse_changes(changes))
+    diagnosis = unitledger.doctor(job_file, parse_changes(changes))
     show_json(diagnosis) if as_json else print_diagnosis(diagnosis)
     raise typer.Exit(0 if diagnosis.ok else FAILED)
 
@@ -83,9 +82,8 @@ def run(
     changed |= {"reuse.jobs": reuse} if reuse else {}
     if dry_run:
         from unitledger.cli.previews import print_estimate
-        from unitledger.runtime.preflight.estimate import estimate
 
-        (show_json if as_json else print_estimate)(estimate(job_file, changed))
+        (show_json if as_json else print_estimate)(unitledger.estimate(job_file, changed))
         return
     ledger, ray = unitledger.Ledger(db), _placement(on, address, workers)
     job = ledger.create(job_file, name=name, changes=changed, on=ray)

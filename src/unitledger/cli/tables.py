@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from unitledger import Job
+import unitledger
+from unitledger import Cell, Job, Row
 from unitledger.cli.app import show_json
 from unitledger.cli.grid import print_grid
 from unitledger.errors import InputError
 from unitledger.events.prompt import as_text
 from unitledger.runtime.report.files import replacing
-from unitledger.runtime.views.table import Cell, Entry, Row
+from unitledger.runtime.views.table import Entry
 from unitledger.runtime.views.text import (
     MARKS,
     entry_text,
@@ -80,11 +81,9 @@ def put_table(job: Job, at: int | None, format: str | None, out: Path | None) ->
     ending = out.suffix.lower()[1:] if out else ""
     format = format or (ending if ending in (*PRINTERS, "xlsx") else "text")
     if format == "xlsx":
-        from unitledger.runtime.report.workbook import write_workbook
-
         if out is None:
             raise InputError("a workbook is not text: name its file, as with --out table.xlsx")
-        write_workbook(job, out, at)
+        unitledger.write_workbook(job, out, at)
     elif out is None:
         PRINTERS[format](list(job.settings.slots), job.rows(at))
     else:
