@@ -120,10 +120,12 @@ def no_model_is_overloaded(world):
             if tokens and tokens + _tokens(arrival) > model.get("tokens_per_minute", math.inf):
                 yield f"{name}: tokens_per_minute was passed at {now:.2f} s"
         closed_until = 0
-        for event in world.witness.of("call.dispatched", "call.failed"):
-            if event.body["model"] == name and event.kind == "call.dispatched" and event.time_s < closed_until:
+        for event in world.witness.of("call.dispatched", "call.failed", "job.amended"):
+            if event.kind == "job.amended":  # it may be another endpoint now
+                closed_until = 0
+            elif event.body["model"] == name and event.kind == "call.dispatched" and event.time_s < closed_until:
                 yield f"{name}: the call at {event.position} did not wait as the endpoint had asked"
-            if event.body["model"] == name and event.body.get("reason") == "retry_after":
+            elif event.body["model"] == name and event.body.get("reason") == "retry_after":
                 closed_until = event.time_s + 3 - 0.001
 
 

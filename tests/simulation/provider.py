@@ -23,8 +23,9 @@ _ERRORS = {
     "refusal": {"remedy": "skip"},
     "no_credit": {"remedy": "halt"},
 }
-_BILLED = (None, "billed_failure", "silence", "late_reply")
-_USE_A_RETRY = ("retry", "retry_after", "billed_failure", "unreachable", "silence", "late_reply")
+_TIME_OUT = ("silence", "late_reply")
+_BILLED = (None, "billed_failure", *_TIME_OUT)
+_USE_A_RETRY = ("retry", "retry_after", "billed_failure", "unreachable", *_TIME_OUT)
 
 
 @dataclass
@@ -88,7 +89,7 @@ class Provider:
             fault=fault,
         )
         self.arrivals.append(arrival)
-        seconds = TIMEOUT_S + 2 if fault in ("silence", "late_reply") else world.rng.choice([0, 0.1, 1, 3])
+        seconds = TIMEOUT_S + 2 if fault in _TIME_OUT else world.rng.choice([0, 0.1, 1, 3])
         return arrival, seconds * world.rng.choice([1, world.rng.uniform(0.9, 1)]), self._reply(request, subject, usage)
 
     def _find(self, name, item, request):
@@ -102,7 +103,8 @@ class Provider:
     def _fault(self, name, subject):
         scenario = self._world.scenario
         is_last_try = self._failures[subject] >= scenario.tables["models"][name]["retries"]
-        kinds = [kind for kind in CALL_FAULTS if not (scenario.harmless and is_last_try and kind in _USE_A_RETRY)]
+        final = _USE_A_RETRY if is_last_try else _TIME_OUT if scenario.threaded else ()  # a thread is not tried again
+        kinds = [kind for kind in CALL_FAULTS if not (scenario.harmless and kind in final)]
         fault = next(filter(self._world.strikes, kinds), None)
         self._failures[subject] += fault in _USE_A_RETRY
         return fault
