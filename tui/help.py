@@ -30,7 +30,8 @@ class HelpDialog(Dialog):
     def _text(self) -> Iterator[Content]:
         for region in self._regions:
             yield say(region.TITLE, TITLE)
-            yield from [quote(region.HELP, FAINT)] * bool(region.HELP)
+            if region.HELP:
+                yield quote(region.HELP, FAINT)
             for binding in vars(region).get("BINDINGS", ()):
                 if binding.tooltip and self._session.offers(binding.action):
                     key = self.app.get_key_display(Binding(binding.key.split(",")[0], ""))

@@ -31,10 +31,12 @@ async def watch_jobs(
     """Report the named job, or all, until cancelled. A broker that cannot be reached at the start is an error."""
     broker, watcher = Broker.at(url), _Watcher(on_update)
     topics = [broker.presence_topic(), broker.topic(name, "status")]
+    if events:
+        topics.insert(0, broker.topic(name, "events"))
 
     async def session() -> None:
         async with connect(broker) as connection:
-            await connection.listen([broker.topic(name, "events")] * events + topics)
+            await connection.listen(topics)
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(watcher.receive, connection)
                 tasks.start_soon(watcher.mind_the_time, broker.topic(name, "status"))

@@ -116,7 +116,8 @@ class _Table:
             (details.without_prompts, with_prompts, "Prompts and replies", "why --prompts"),
         )
         hidden = sum(number > 0 for number in withheld_items(self._log))
-        return [f"This is a partial copy of the job: {count(hidden, 'item')} withheld."] * bool(hidden) + [
+        remarks = [f"This is a partial copy of the job: {count(hidden, 'item')} withheld."] if hidden else []
+        return remarks + [
             f"{what} are here for the first {count(kept, 'item')} only, to keep the page small. "
             f"`unitledger {command}` has the rest."
             for lacking, kept, what, command in limits

@@ -72,14 +72,18 @@ class ItemSearch:
         self._filter, self._text = FILTERS[filter], text.casefold()
         self._context: Context | None = None
         self._position = 0
+        self._restart()
+
+    def _restart(self) -> None:
+        self._matches: dict[int, str] = {}
+        self._passes = ["ids", "rows"] if self._text else ["rows"]  # ids are quick, so they come first
+        self._after_id = ""
 
     def advance(self, log: JobLog, position: int, *, present: bool) -> Found:
         context = Context.at(log, position, self._context)
         low, high = sorted((self._position, position))
         if context is not self._context or high - low > _EVENTS_A_STEP:
-            self._matches: dict[int, str] = {}
-            self._passes = ["ids", "rows"] if self._text else ["rows"]  # ids are quick, so they come first
-            self._after_id = ""
+            self._restart()
         else:
             self._look_at(log, context, {r.item for r in log.records(after=low, until=high) if r.item > 0}, position)
         self._context, self._position = context, position

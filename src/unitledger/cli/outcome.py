@@ -6,19 +6,14 @@ from collections.abc import Iterator
 import typer
 
 from unitledger import Job, Row, Status
-from unitledger.cli.app import HALTED, command_line, show_json, tell
-from unitledger.cli.tables import print_text
+from unitledger.cli.app import HALTED, command_line, tell
+from unitledger.cli.tables import PRINTERS
 from unitledger.runtime.views.text import count, duration, halt_text, spaced, usd
 
 
 def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -> None:
     tour = _Tour()
-    rows = map(tour.see, job.rows())
-    if as_json:
-        for row in rows:
-            show_json(row)
-    else:
-        print_text(list(job.settings.slots), rows)
+    PRINTERS["json" if as_json else "text"](list(job.settings.slots), map(tour.see, job.rows()))
     spent = f"{count(status.calls, 'call')}, {usd(status.cost_usd)}, {duration(status.running_s)}"
     tell(f"\n{job.name} {status.state}: {status.items_done:,} of {count(status.items, 'item')}, {spent}.")
     if tour.empty:

@@ -113,4 +113,7 @@ def override(
     job.override(
         item, slot, "set" if values else "clear" if clear else "reject", *given, reason=reason, reopen=reopen, by=by
     )
-    _done(job, db, "The slot is back in the residual.") if reopen else tell("The override is logged.")
+    if reopen:
+        _done(job, db, "The slot is back in the residual.")
+    else:
+        tell("The override is logged.")
