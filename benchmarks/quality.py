@@ -94,7 +94,10 @@ def main() -> None:
         job = bench.fit_and_apply(arguments.fit, arguments.apply)
         arguments.out.write_text("".join(table_lines(job)))
         status = job.status()
-    per_item = {"calls_per_item": status.calls / status.items, "usd_per_item": status.cost_usd / status.items}
+    per_item = {
+        "calls_per_item": (status.calls + status.calls_reused) / status.items,
+        "usd_per_item": status.cost_usd / status.items,
+    }
     print(json.dumps({"items": status.items} | per_item))
 
 

@@ -9,11 +9,12 @@ from unitledger.events.decisions import Task
 from unitledger.events.facts import Part, ReplyOf, TextStored
 from unitledger.events.header import Header
 from unitledger.events.item import Item, Work
-from unitledger.events.prompt import PLACEHOLDER, as_text, field_texts, substitute
+from unitledger.events.prompt import PLACEHOLDER, as_text, conversation, exact_prompt, field_texts, substitute
 from unitledger.events.settings import Settings
 from unitledger.operators.pool import PassageId, Value
 from unitledger.operators.slots import Slot
 from unitledger.operators.units import FORMS
+from unitledger.runtime.models.base import Request, ToolSpec
 from unitledger.runtime.schemas import CRITIQUE, reply_schema
 
 BUILT_IN = (
@@ -98,6 +99,24 @@ class Prompter:
         self._fields = field_texts(item.opened.id, item.opened.fields)
         self._round = 0
         self._common: dict[object, dict[str, tuple[Part, ...]]] = {}  # to the workers of a step, in this round
+
+    def request(
+        self, work: Work, passages: Sequence[PassageId], tools: tuple[ToolSpec, ...] = ()
+    ) -> tuple[dict[str, tuple[Part, ...]], Request]:
+        """The prompt as it is logged, and the request that is built from that."""
+        item, task, fill = self._item, work.task, self.fill(work, passages)
+        return fill, Request(
+            messages=conversation(exact_prompt(item, work, fill), work),
+            schema=self.schema(task),
+            tools=tools,
+            item=item.opened.id,
+            fields=item.opened.fields,
+            role=task.role,
+            worker=task.worker,
+            round=work.round,
+            slots=task.slots,
+            passages=tuple([item.text(item.span(passage)) for passage in passages]),
+        )
 
     def fill(self, work: Work, passages: Sequence[PassageId]) -> dict[str, tuple[Part, ...]]:
         task = work.task

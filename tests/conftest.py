@@ -40,7 +40,7 @@ def ledger(tmp_path, empty_log):
 def postgres():
     from helpers.postgres import Postgres
 
-    server = Postgres()
+    server = Postgres(durable=False)  # its process is killed in tests, but never its machine
     yield server
     server.close()
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unitledger.errors import InputError, LogError, did_you_mean
+from unitledger.errors import InputError, did_you_mean, missing_extra
 from unitledger.events.store.database import Database
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.store.transaction import Transaction
@@ -128,5 +128,5 @@ def _connect(location: str) -> Database:
     try:
         from unitledger.events.store.postgres import Postgres
     except ImportError as error:
-        raise LogError('Postgres needs an extra. In unitledger\'s folder: pip install ".[postgres]"') from error
+        raise missing_extra("Postgres", "postgres") from error
     return Postgres(location)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 
-from unitledger.errors import InputError
+from unitledger.errors import InputError, missing_extra
 from unitledger.events.store.store import is_url
 from unitledger.runtime.scheduling.workforce import Placement
 
@@ -21,7 +21,7 @@ class Ray:
         if not is_url(location):
             raise InputError("Ray's workers must share a Postgres log, not a SQLite file: give --db postgresql://…")
         if find_spec("ray") is None:
-            raise InputError('Ray needs an extra. In unitledger\'s folder: pip install ".[ray]"')
+            raise missing_extra("Ray", "ray")
         from unitledger.runtime.fleet.ray_workforce import on_ray
 
         return partial(

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import anyio
 
-from unitledger.errors import LogUnavailableError, UnitledgerError
+from unitledger.errors import LogUnavailableError, UnitledgerError, missing_extra
 from unitledger.runtime.mqtt.broker import PASSWORD_VARIABLE, Broker
 from unitledger.runtime.notices import warn
 
@@ -21,7 +21,7 @@ try:
     from paho.mqtt.reasoncodes import ReasonCode
     from paho.mqtt.subscribeoptions import SubscribeOptions
 except ImportError as error:
-    raise UnitledgerError('MQTT needs an extra. In unitledger\'s folder: pip install ".[mqtt]"') from error
+    raise missing_extra("MQTT", "mqtt") from error
 
 WINDOW = 20  # publishes that await their acknowledgement; fewer if the broker says so
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.1, 5.0

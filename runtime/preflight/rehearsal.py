@@ -12,8 +12,6 @@ from unitledger.events.fold import evolve
 from unitledger.events.header import Header
 from unitledger.events.item import Item
 from unitledger.events.job_events import DocumentShared
-from unitledger.events.messages import Message
-from unitledger.events.prompt import exact_prompt
 from unitledger.events.settings import Reuse
 from unitledger.operators.pool import Value
 from unitledger.runtime.creation import prepare
@@ -56,19 +54,7 @@ class Rehearsal:
         self._claim(item)
         prompter = Prompter(self._kit, item, lambda stored: evolve(item, stored))
         for work in item.work:
-            task = work.task
-            request = Request(
-                messages=(Message("user", exact_prompt(item, work, prompter.fill(work, task.passages))),),
-                schema=prompter.schema(task),
-                item=opened.id,
-                fields=opened.fields,
-                role=task.role,
-                worker=task.worker,
-                round=round,
-                slots=task.slots,
-                passages=tuple(item.text(item.span(passage)) for passage in task.passages),
-            )
-            yield task, request
+            yield work.task, prompter.request(work, work.task.passages)[1]
 
     def _select(self, item: Item, choice: str) -> None:
         while self.settings.graph[0].choices:

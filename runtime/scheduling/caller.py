@@ -15,7 +15,6 @@ from unitledger.events.facts import (
 )
 from unitledger.events.item import Work
 from unitledger.events.job_events import JobHalted
-from unitledger.events.prompt import conversation, exact_prompt
 from unitledger.operators.pool import PassageId
 from unitledger.runtime.budget import charge_of, worst_case
 from unitledger.runtime.models.base import CallError, Request
@@ -118,18 +117,5 @@ class Caller:
         return step
 
     def _prepare(self, work: Work, passages: Sequence[PassageId]) -> _Prepared:
-        item, task = self._item, work.task
-        fill = self._prompter.fill(work, passages)
-        request = Request(
-            messages=conversation(exact_prompt(item, work, fill), work),
-            schema=self._prompter.schema(task),
-            tools=self._services.toolbox.specs(task.role),
-            item=item.opened.id,
-            fields=item.opened.fields,
-            role=task.role,
-            worker=task.worker,
-            round=work.round,
-            slots=task.slots,
-            passages=tuple([item.text(item.span(passage)) for passage in passages]),
-        )
+        fill, request = self._prompter.request(work, passages, self._services.toolbox.specs(work.task.role))
         return _Prepared(fill, request, request_bytes(request))

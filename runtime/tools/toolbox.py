@@ -14,7 +14,7 @@ import msgspec
 from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
-from unitledger.errors import InputError, did_you_mean
+from unitledger.errors import InputError, did_you_mean, missing_extra
 from unitledger.events.messages import ToolCall
 from unitledger.events.settings import Settings, Tool
 from unitledger.runtime.commands import resolve_command
@@ -137,7 +137,7 @@ def _check_function(name: str, tool: Tool, code: UserCode) -> None:
 
 def _check_server(tool: Tool, code: UserCode) -> None:
     if find_spec("mcp") is None:
-        raise InputError("an MCP server needs the extra `mcp`. In unitledger's folder, run: pip install '.[mcp]'")
+        raise missing_extra("An MCP server", "mcp")
     if (tool.url and tool.env) or (tool.api_key_env and not tool.url):
         raise InputError("env goes with command, and api_key_env with url")
     if tool.url:

@@ -23,6 +23,10 @@ class JobBusyError(UnitledgerError):
     """Another runner owns the job."""
 
 
+def missing_extra(feature: str, extra: str) -> InputError:
+    return InputError(f'{feature} needs an extra. In unitledger\'s folder: pip install ".[{extra}]"')
+
+
 def did_you_mean(wrong: str, options: Iterable[str]) -> str:
     """End a message with the likely fix."""
     from difflib import get_close_matches

@@ -25,7 +25,8 @@ def require(program, found):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, *, durable=True):
+        self._fsync = "on" if durable else "off"
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         self._programs = require("Postgres", debian[-1] if debian else shutil.which("initdb")).parent
         self._folder = Path(tempfile.mkdtemp(prefix="unitledger-postgres-"))
@@ -41,7 +42,7 @@ class Postgres:
         subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "-o", options)
 
     def stop(self):
