@@ -55,4 +55,4 @@ def test_a_missing_extra_says_how_to_install_it(broker, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "aiomqtt", None)
     for words in ["bridge"], ["watch", "--via"], ["halt", "deals", "--via"]:
         outcome = cli(*words, broker.url)
-        assert (outcome.status, 'pip install ".[mqtt]"' in outcome.err) == (1, True)
+        assert (outcome.status, 'pip install ".[mqtt]"' in outcome.err) == (2, True)

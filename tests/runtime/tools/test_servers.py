@@ -108,7 +108,7 @@ def test_a_misspelt_tool_and_a_clash_of_names_are_refused(tmp_path, ledger, serv
 
 def test_a_missing_extra_says_how_to_install_it(tmp_path, ledger, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
-    assert "pip install '.[mcp]'" in refusal(tmp_path, ledger, {"registry": {"command": COMMAND}})
+    assert 'pip install ".[mcp]"' in refusal(tmp_path, ledger, {"registry": {"command": COMMAND}})
 
 
 def test_a_job_that_may_make_no_call_starts_no_server(tmp_path, ledger):
