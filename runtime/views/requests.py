@@ -22,9 +22,11 @@ class OpenRequest(Struct, frozen=True):
 
 
 def open_requests(log: JobLog) -> Iterator[OpenRequest]:
-    if gate := log.tally().asking:
+    tally = log.tally()
+    if gate := tally.asking:
         yield _request(log, JOB, gate.request, gate.question)
-    for number in log.items.in_states(["asked"]):
+    # An item that an override settled at a gate waits there again if it is reopened, without asking again.
+    for number in log.items.in_states(["asked", "open"] if tally.count("item.reopened") else ["asked"]):
         for (_, name), question in _unanswered(log.records(item=number, kinds=_KINDS)).items():
             yield _request(log, number, name, question)
 

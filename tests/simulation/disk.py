@@ -77,7 +77,7 @@ class Disk:
         if process:
             now = self.world.clock.time()
             process.met_bad_disk, process.failing_since = True, min(process.failing_since, now)
-            process.gave_up |= process.scope.cancel_called or now - process.failing_since > PATIENCE_S - 1
+            process.gave_up |= now - process.failing_since > PATIENCE_S - 1
         raise LogUnavailableError(message)
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import random
 import shutil
 from collections import Counter
@@ -106,6 +107,8 @@ class World:
         except Exception as error:
             if not (process.dead or (process.met_bad_disk and isinstance(error, LogUnavailableError))):
                 raise
+        finally:
+            process.gave_up |= process.scope.cancel_called and process.failing_since < math.inf
 
     def _note(self, tally):
         self.acknowledged[tally.position] = tally.head
