@@ -65,6 +65,8 @@ class ErasedIds:
 
 def erased_ids(log: JobLog) -> ErasedIds:
     """What was erased from this job or any of its relatives, and so must not be read in again."""
+    if not any(map(_fingerprints, jobs_in(log.database))):  # as in most logs: no other job's settings are read
+        return ErasedIds([])
     return ErasedIds([log, *Lineage(log.database).relatives(log)])
 
 
