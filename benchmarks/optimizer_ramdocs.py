@@ -31,8 +31,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--db", required=True, help="keep the search in this log")
-    parser.add_argument("--items", type=int, default=16)
-    parser.add_argument("--budget", type=float, default=0.15)
+    parser.add_argument("--items", type=int, default=8)
+    parser.add_argument("--budget", type=float, default=0.07)
     arguments = parser.parse_args()
     records = map(json.loads, (arguments.folder / "items.jsonl").read_text().splitlines())
     short = {record["id"] for record in records if len(record["documents"]) <= MOST_DOCUMENTS}
@@ -48,8 +48,8 @@ def main() -> None:
             items=arguments.items,
             optimizer="optimizer",
             models=list(SIZES),
-            depths=[2],
-            candidates=12,
+            depths=[1],
+            candidates=6,
         )
     cli.main(["front", search.name, "--prompts", "--db", arguments.db])
 
