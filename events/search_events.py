@@ -19,7 +19,9 @@ from unitledger.operators.targets import Target
 OPTIMIZER, JUDGE = -1, -2  # their variants. A candidate's variant is its number, and 0 is the job as given
 
 Origin = Literal["given", "baseline", "optimizer", "refresh", "coevolver", "neighbour", "random"]
-Fault = Literal["no_reply", "unreadable", "unknown_model", "lost_placeholder", "unknown_placeholder", "gold_copied"]
+Fault = Literal[
+    "no_reply", "cut_off", "unreadable", "unknown_model", "lost_placeholder", "unknown_placeholder", "gold_copied"
+]
 
 
 class SearchDecision(Struct, Event, frozen=True, kw_only=True, omit_defaults=True):

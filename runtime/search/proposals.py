@@ -36,10 +36,10 @@ def opening(prompt: str) -> str:
 
 
 def read_proposal(history: History, asked: AdviceRequested, reply: Reply | None) -> Proposal:
-    if reply is None:
-        return Proposal("no_reply")
+    if reply is None or reply.cut_off:
+        return Proposal("cut_off" if reply else "no_reply")
     head, *body = _PROMPT.split(split_reasoning(reply.text)[1], 1)
-    if reply.cut_off or not (prompt := _WRAPPED.sub(r"\1\2", "".join(body).strip()).strip()):
+    if not (prompt := _WRAPPED.sub(r"\1\2", "".join(body).strip()).strip()):
         return Proposal("unreadable")
     own = history.space.settings.roles[asked.role].prompt
     if opening(own) and not PLACEHOLDER.search(prompt):  # as in a job file, it gives only instructions

@@ -107,7 +107,7 @@ def test_a_judge_that_favours_a_position_or_gives_no_verdict_decides_nothing(sea
         ("MODEL: coach\nPROMPT: Be terse.", "unknown_model"),
         ("MODEL: small\nPROMPT: If in doubt, say 'Right3'.", "gold_copied"),
         ("I would rather not.", "unreadable"),
-        (Reply("MODEL: small\nPROMPT: Be ter", cut_off=True), "unreadable"),
+        (Reply("MODEL: small\nPROMPT: Be ter", cut_off=True), "cut_off"),
     ],
 )
 def test_an_unusable_proposal_is_logged_and_never_run(search, calls, reply, reason):
