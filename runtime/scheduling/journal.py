@@ -14,7 +14,7 @@ from unitledger.events.tally import Tally
 from unitledger.runtime import budget
 from unitledger.runtime.notices import warn
 from unitledger.runtime.scheduling.clearance import RUNNER
-from unitledger.runtime.scheduling.writer import Batch, News, Ticket, Writer
+from unitledger.runtime.scheduling.writer import CALLS_A_COMMIT, Batch, News, Ticket, Writer
 
 POLL_S = 0.02  # how soon an idle runner sees a halt
 PATIENCE_S = 600.0  # how long paid replies are held for a log that is away
@@ -33,6 +33,7 @@ class Journal:
         self._writer, self._on_news = writer, on_news
         self._queue: Batch = []
         self._held: Batch = []  # calls that wait for room under a limit, or at a gate
+        self._was_full = False  # so the held calls may only be waiting for the next commit
         self._halts: list[JobHalted] = []
         self._halted = anyio.Event()
         self._writing: anyio.Event | None = None
@@ -106,7 +107,7 @@ class Journal:
                         entry.settled.set()
 
     async def _gather(self) -> None:
-        if not self._queue and not self._halts:
+        if not (self._queue or self._halts or self._was_full):
             self._wake = anyio.Event()
             with anyio.move_on_after(POLL_S):
                 await self._wake.wait()
@@ -122,12 +123,15 @@ class Journal:
         news = await self._persist(halts, batch)
         self._writing.set()
         self._writing = None
+        settled = 0
         for item, entry in batch:
             if isinstance(entry, Ticket):
                 if entry.clearance == "hold":
                     self._held.append((item, entry))
                 else:
                     entry.settled.set()
+                    settled += 1
+        self._was_full = settled >= CALLS_A_COMMIT
         if news.tally.position != self.tally.position:
             self.tally = news.tally
             if self.tally.halt:
