@@ -50,7 +50,7 @@ def build(folder: Path) -> None:
     (folder / "fake.py").write_text(FAKE_MODEL)
     (folder / "job.toml").write_text(JOB)
     with (folder / "items.jsonl").open("w") as items:
-        items.writelines(json.dumps({"id": f"item-{n:06}", "text": f"Thing {n}."}) + "\n" for n in range(ITEMS))
+        items.writelines(json.dumps({"id": f"item-{n:06}", "thing": f"Thing {n}."}) + "\n" for n in range(ITEMS))
     with Ledger(folder / "building.db") as ledger:
         ledger.run(folder / "job.toml", name="big")
     (folder / "building.db").rename(folder / "unitledger.db")
@@ -96,7 +96,7 @@ class Terminal:
 def script() -> list[tuple[str, str, str]]:
     """What each key is for, the key, and the text that answers it."""
     moves = [("next cell, with its provenance", DOWN, f"item-{n:06} › colour") for n in range(1, 21)]  # noqa: RUF001
-    tabs = [("change tab", "2", "Asked of"), ("change tab", "4", "position"), ("change tab", "1", "▸item-")]
+    tabs = [("change tab", "2", "Asked "), ("change tab", "4", "position"), ("change tab", "1", "▸item-")]
     halt = [("open the halt dialog", "h", "Halt big"), ("close it", ESCAPE, "▸item-")]
     jump = [("", "g", "Go to"), ("jump into the past", "500000\r", "PAST")]
     steps = [("step one event", ".", f"{500_000 + n:,}") for n in range(1, 21)]
