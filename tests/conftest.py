@@ -16,8 +16,9 @@ def anyio_backend():
 
 
 @pytest.fixture(autouse=True)
-def no_log_from_outside(monkeypatch):
+def nothing_from_outside(monkeypatch):
     monkeypatch.delenv("UNITLEDGER_DB", raising=False)
+    monkeypatch.delenv("UV_RUN_RECURSION_DEPTH", raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -38,6 +38,12 @@ def test_run_prints_the_table_and_says_what_to_try_next(finished):
     assert "unitledger why deals north party" in finished.err
 
 
+def test_under_uv_the_suggestions_go_through_uv(cli, job_file, monkeypatch):
+    monkeypatch.setenv("UV_RUN_RECURSION_DEPTH", "1")
+
+    assert "  uv run unitledger why deals" in cli("run", job_file).err
+
+
 def test_a_second_run_is_a_new_job_and_a_taken_name_is_refused(cli, finished, job_file):
     cli("run", job_file)
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import os
 import shlex
 import sys
 from typing import Annotated, Any
@@ -104,4 +105,5 @@ def show_json(value: object) -> None:
 def command_line(db: str | None, *words: str) -> str:
     """A command to suggest, quoted so that it can be pasted. A URL is left out: it may hold a password."""
     log = ["--db", "…" if "://" in db else db] if db else []
-    return shlex.join(["unitledger", *words, *log])
+    launcher = ["uv", "run"] if "UV_RUN_RECURSION_DEPTH" in os.environ else []  # then it is not on the user's PATH
+    return shlex.join([*launcher, "unitledger", *words, *log])

@@ -1,7 +1,6 @@
 """Commands that start work: init, doctor, run, resume."""
 
 import gc
-import shlex
 import shutil
 import sys
 from contextlib import redirect_stdout, suppress
@@ -50,7 +49,7 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(part, target)
         show(str(target))
-    tell(f"Try next: unitledger run {shlex.quote(str(targets[0]))}")
+    tell(f"Try next: {command_line(None, 'run', str(targets[0]))}")
 
 
 @commands.command()
