@@ -2,7 +2,6 @@
 
 import io
 import os
-import os
 import shlex
 import sys
 from typing import Annotated, Any
