@@ -104,10 +104,10 @@ class Prompter:
         self, work: Work, passages: Sequence[PassageId], tools: tuple[ToolSpec, ...] = ()
     ) -> tuple[dict[str, tuple[Part, ...]], Request]:
         """The prompt as it is logged, and the request that is built from that."""
-        item, task, fill = self._item, work.task, self.fill(work, passages)
+        item, task, fill = self._item, work.task, self._fill(work, passages)
         return fill, Request(
             messages=conversation(exact_prompt(item, work, fill), work),
-            schema=self.schema(task),
+            schema=self._schema(task),
             tools=tools,
             item=item.opened.id,
             fields=item.opened.fields,
@@ -118,7 +118,7 @@ class Prompter:
             passages=tuple([item.text(item.span(passage)) for passage in passages]),
         )
 
-    def fill(self, work: Work, passages: Sequence[PassageId]) -> dict[str, tuple[Part, ...]]:
+    def _fill(self, work: Work, passages: Sequence[PassageId]) -> dict[str, tuple[Part, ...]]:
         task = work.task
         if work.round != self._round:
             self._round, self._common = work.round, {}
@@ -133,7 +133,7 @@ class Prompter:
                 fill[name] = parts
         return fill
 
-    def schema(self, task: Task) -> dict[str, Any] | None:
+    def _schema(self, task: Task) -> dict[str, Any] | None:
         return self._kit.schema(task.role, task.slots, bool(self._item.passages), gives_critique(self._settings, task))
 
     def _parts(self, placeholder: str, work: Work, passages: Sequence[PassageId]) -> Iterable[Part]:

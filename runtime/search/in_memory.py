@@ -10,10 +10,8 @@ from unitledger.events.facts import CallReused, ItemOpened, ReplyRead, ValueProp
 from unitledger.events.fold import evolve
 from unitledger.events.header import Header
 from unitledger.events.item import Item, Work
-from unitledger.events.prompt import conversation, exact_prompt
 from unitledger.operators.units.base import UnitMap
 from unitledger.runtime.deciding.decider import decide
-from unitledger.runtime.models.base import Request
 from unitledger.runtime.prompts import Prompter, PromptKit
 from unitledger.runtime.replies import read_reply
 from unitledger.runtime.scheduling.reuse import request_bytes
@@ -43,9 +41,7 @@ class InMemory:
         task, role = work.task, item.settings.roles[work.task.role]
         if role.tools or task.claim:
             return False
-        fill = prompter.fill(work, task.passages)
-        messages = conversation(exact_prompt(item, work, fill), work)
-        request = Request(messages=messages, schema=prompter.schema(task), role=task.role, worker=task.worker)
+        fill, request = prompter.request(work, task.passages)
         if (known := self._replies.again(item, work, fill, request, request_bytes(request), in_memory=True)) is None:
             return False
         evolve(item, known)
