@@ -6,8 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import httpx
 from msgspec import Struct, convert
+from yarl import URL
 
 from unitledger.events.messages import Message, Reply, ToolCall, Usage
 from unitledger.events.model_settings import Model
@@ -31,10 +31,10 @@ async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
         yield client
 
 
-def address(model: Model) -> httpx.URL:
+def address(model: Model) -> URL:
     url = parse_url(model.url or DEFAULT_URLS["anthropic"])
     root = url.path.rstrip("/").removesuffix("/messages").removesuffix("/v1")
-    return url.copy_with(path=f"{root}/v1/messages")
+    return url.with_path(f"{root}/v1/messages", keep_query=True)
 
 
 class _Block(Struct):

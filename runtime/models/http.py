@@ -1,116 +1,124 @@
 """One POST of JSON to an endpoint, and the ways in which the connection can fail."""
 
 import json
+import os
+import ssl
 import urllib.request
+from collections.abc import Mapping
 from typing import Any
 
 import aiohttp
-import httpx
 import msgspec
-from httpx_aiohttp import AiohttpTransport
+from yarl import URL
 
 from unitledger.errors import InputError
 from unitledger.runtime.models.base import CallError
 
 MAX_RESPONSE_BYTES = 16 * 2**20
 
-# Only connecting is timed here: the scheduler puts a deadline on the whole call.
-_TIMEOUT = {"timeout": {"connect": 20.0}}
-# Common servers close an idle connection after 5 s, and a call that races with that looks lost.
-_LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=4.0)
+_TIMEOUT = aiohttp.ClientTimeout(connect=20)  # the scheduler puts a deadline on the whole call
+_KEEP_ALIVE_S = 4  # common servers close an idle connection after 5 s, and a call that races with that looks lost
 _HEADERS = {"content-type": "application/json", "accept": "application/json", "user-agent": "unitledger"}
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
 class Response(msgspec.Struct, frozen=True):
     status: int
-    headers: httpx.Headers
+    headers: Mapping[str, str]
     body: bytes
 
 
 class Connection:
-    """Posts to one URL, and follows no redirect.
+    """Posts to one URL, and follows no redirect."""
 
-    It drives httpx's transport itself, because httpx's client would add work to every call for
-    cookies, redirects and URL merging, none of which is wanted.
-    """
-
-    def __init__(self, url: httpx.URL, headers: dict[str, str]) -> None:
-        self._url = url
-        self._headers = httpx.Headers(_HEADERS | headers)
-        proxy = _proxy_for(url)
-        self._place = url.netloc.decode()
-        if proxy:
-            self._place += f" through the proxy {proxy.url.netloc.decode()}"
+    def __init__(self, url: URL, headers: dict[str, str]) -> None:
+        self._url, self._place = url, url.host_port_subcomponent
+        headers, self._proxy_headers = _HEADERS | headers, dict[str, str]()
+        if proxy := _proxy_for(url):
+            self._place = f"{self._place} through the proxy {proxy.host_port_subcomponent}"
+            if proxy.user:  # as a header, since aiohttp's errors quote the proxy's URL
+                for_proxy = self._proxy_headers if url.scheme == "https" else headers
+                for_proxy["proxy-authorization"] = aiohttp.encode_basic_auth(proxy.user, proxy.password or "")
+        self._proxy = proxy.origin() if proxy else None
         # Loading the authorities takes tens of milliseconds, and plain HTTP has no use for them.
-        uses_tls = url.scheme == "https" or (proxy is not None and proxy.url.scheme == "https")
-        try:
-            self._transport = AiohttpTransport(verify=uses_tls, limits=_LIMITS, proxy=proxy)
-        except OSError as error:
-            raise InputError(f"Cannot load the certificates that SSL_CERT_FILE names: {error}") from None
+        tls = _authorities() if "https" in (url.scheme, proxy and proxy.scheme) else True
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S, ssl=tls)
+        self._session = aiohttp.ClientSession(
+            connector=connector, timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar()
+        )
+        self._headers = headers  # not the session's, which aiohttp would show to a proxy
 
     async def post(self, body: dict[str, Any]) -> Response:
-        request = httpx.Request("POST", self._url, headers=self._headers, content=encode(body), extensions=_TIMEOUT)
         try:
-            response = await self._transport.handle_async_request(request)
-            try:
-                return Response(response.status_code, response.headers, await _read(response))
-            finally:
-                await response.aclose()
-        except (httpx.RequestError, aiohttp.ClientError, UnicodeError) as error:
-            raise self._failure(error) from None
+            async with self._session.post(
+                self._url,
+                data=encode(body),
+                headers=self._headers,
+                allow_redirects=False,
+                proxy=self._proxy,
+                proxy_headers=self._proxy_headers,
+            ) as response:
+                return Response(response.status, response.headers, await _read(response.content))
+        except aiohttp.ClientConnectorCertificateError as error:
+            advice = "For a private authority, set SSL_CERT_FILE"
+            raise CallError(f"The certificate of {self._place} is not trusted. {advice}. {error}", "halt") from None
+        except _NEVER_SENT as error:
+            raise CallError(f"Cannot connect to {self._place}: {error}", "retry", unreachable=True) from None
+        except (aiohttp.ClientError, UnicodeError) as error:
+            raise CallError(f"The connection to {self._place} broke: {error}", "retry", maybe_billed=True) from None
 
     async def aclose(self) -> None:
-        await self._transport.aclose()
-
-    def _failure(self, error: Exception) -> CallError:
-        # The transport says ConnectError for a connection lost in mid-call too. The cause tells them apart.
-        cause = error.__cause__
-        if isinstance(cause, aiohttp.ClientConnectorCertificateError):
-            advice = "For a private authority, set SSL_CERT_FILE"
-            return CallError(f"The certificate of {self._place} is not trusted. {advice}. {error}", "halt")
-        if isinstance(cause, _NEVER_SENT):
-            return CallError(f"Cannot connect to {self._place}: {error}", "retry", unreachable=True)
-        return CallError(f"The connection to {self._place} broke: {error}", "retry", maybe_billed=True)
+        await self._session.close()
 
 
-async def _read(response: httpx.Response) -> bytes:
+async def _read(content: aiohttp.StreamReader) -> bytes:
     body = bytearray()
-    async for chunk in response.aiter_bytes():
+    while chunk := await content.readany():
         body += chunk
         if len(body) > MAX_RESPONSE_BYTES:
             raise CallError(f"The response is over {MAX_RESPONSE_BYTES >> 20} MiB.", "skip", maybe_billed=True)
     return bytes(body)
 
 
-def parse_url(text: str) -> httpx.URL:
+def parse_url(text: str) -> URL:
     """A model's `url`. Errors do not repeat it, since a wrong one may hold a password."""
-    try:
-        url = httpx.URL(text.strip())
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
+    if (url := _web_address(text.strip())) is None:
         raise InputError("A model's url must be an address such as http://localhost:11434/v1.")
-    if url.userinfo:
+    if url.user or url.password:
         raise InputError("A model's url must not hold a name or password. Give the key through api_key_env.")
     return url
 
 
-def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
+def _web_address(text: str) -> URL | None:
+    try:
+        url = URL(text)
+        return url if url.scheme in ("http", "https") and url.host else None
+    except ValueError:
+        return None
+
+
+def _proxy_for(url: URL) -> URL | None:
     proxies = urllib.request.getproxies()
     address = proxies.get(url.scheme) or proxies.get("all")
-    if not address or urllib.request.proxy_bypass(f"{url.host}:{url.port}" if url.port else url.host):
+    if not address or urllib.request.proxy_bypass(url.host_port_subcomponent or ""):
         return None
-    try:
-        proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
-    except (ValueError, httpx.InvalidURL):
-        proxy = None
-    if proxy is None or proxy.url.scheme not in ("http", "https"):
+    if (proxy := _web_address(address if "://" in address else f"http://{address}")) is None:
         raise InputError(
             f"The proxy for {url.host} is not an http:// or https:// address. "
             f"Set {url.scheme.upper()}_PROXY to one, or add the host to NO_PROXY."
         )
     return proxy
+
+
+def _authorities() -> ssl.SSLContext:
+    """By default certifi's, as some builds of Python come with none."""
+    import certifi
+
+    file, folder = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
+    try:
+        return ssl.create_default_context(cafile=file if file or folder else certifi.where(), capath=folder)
+    except OSError as error:
+        raise InputError(f"Cannot load the certificates that SSL_CERT_FILE names: {error}") from None
 
 
 def encode(value: Any) -> bytes:

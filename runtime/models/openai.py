@@ -5,8 +5,8 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-import httpx
 from msgspec import Meta, Struct, convert
+from yarl import URL
 
 from unitledger.errors import InputError
 from unitledger.events.messages import Message, Reply, ToolCall, Usage
@@ -33,31 +33,31 @@ async def connect(model: Model, folder: Path) -> AsyncIterator[Client]:
         yield client
 
 
-def address(model: Model) -> httpx.URL:
+def address(model: Model) -> URL:
     if model.provider == "azure":
         return _azure_address(model)
     url = parse_url(model.url or DEFAULT_URLS["openai"])
-    if url.path == "/" and url.port:  # a local server, named as it prints itself on starting
-        return url.copy_with(path="/v1" + _PATH)
-    return url.copy_with(path=_root(url) + _PATH)
+    if url.path == "/" and not url.is_default_port():  # a local server, named as it prints itself on starting
+        return url.with_path("/v1" + _PATH, keep_query=True)
+    return url.with_path(_root(url) + _PATH, keep_query=True)
 
 
-def _root(url: httpx.URL) -> str:
+def _root(url: URL) -> str:
     return url.path.rstrip("/").removesuffix(_PATH)
 
 
-def _azure_address(model: Model) -> httpx.URL:
+def _azure_address(model: Model) -> URL:
     url = parse_url(model.url)
     path = _root(url)
     if model.api_version:
-        url = url.copy_set_param("api-version", model.api_version)
-    dated = url.params.get("api-version", "v1") not in ("v1", "preview")
+        url = url.update_query({"api-version": model.api_version})
+    dated = url.query.get("api-version", "v1") not in ("v1", "preview")
     if "/deployments/" in path:
         if not dated:
             raise InputError("An Azure url that names a deployment needs api_version, such as 2024-10-21.")
     elif not path.endswith("/v1"):
         path = path.removesuffix("/openai") + (f"/openai/deployments/{model.model}" if dated else "/openai/v1")
-    return url.copy_with(path=path + _PATH)
+    return url.with_path(path + _PATH, keep_query=True)
 
 
 class _Function(Struct):
@@ -115,7 +115,7 @@ class ChatClient(RemoteClient):
         super().__init__(model, url, key, headers if key.value else {})
         # OpenAI's reasoning models refuse the old name. Local servers may ignore the new one, and run on.
         self._cap_names = ["max_tokens", "max_completion_tokens"]
-        if azure or url.host.endswith((".openai.com", ".azure.com")):
+        if azure or (url.host or "").endswith((".openai.com", ".azure.com")):
             self._cap_names.reverse()
 
     def write(self, request: Request, schema: Json | None) -> Json:

@@ -4,8 +4,8 @@ import re
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-import httpx
 import msgspec
+from yarl import URL
 
 from unitledger.errors import InputError
 from unitledger.events.messages import Handback, Message, Reply, Usage
@@ -27,7 +27,7 @@ _ABOUT_SCHEMA = r"schema|response.?format|output.?(format|config)|structured.out
 class RemoteClient(ABC):
     schema_path: ClassVar[tuple[str, ...]]  # where a body holds the schema
 
-    def __init__(self, model: Model, url: httpx.URL, key: Key, headers: dict[str, str]) -> None:
+    def __init__(self, model: Model, url: URL, key: Key, headers: dict[str, str]) -> None:
         for field in _RESERVED:
             if field in model.extra:
                 raise InputError(f"A model's extra cannot set {field!r}: logs and budgets depend on it.")

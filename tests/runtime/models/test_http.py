@@ -161,6 +161,17 @@ async def test_https_proxy_tunnels_and_never_sees_the_key(monkeypatch, private_t
     assert "hush" not in request
 
 
+async def test_a_proxys_password_reaches_the_proxy_and_no_error(monkeypatch):
+    with Endpoint("proxied") as proxy:
+        for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+            monkeypatch.setenv(name, proxy.origin.replace("//", "//me:hush@"))
+        await ask(proxy.model())
+        assert proxy.calls[0].headers["proxy-authorization"] == "Basic bWU6aHVzaA=="
+        failed = await failure(ask(Model(provider="openai", url=proxy.url.replace("http:", "https:"))))
+    assert "through the proxy" in str(failed)
+    assert "hush" not in str(failed)
+
+
 async def test_a_private_authority_is_trusted_only_through_ssl_cert_file(monkeypatch, private_tls):
     context, authority = private_tls
     with Endpoint("Acme", tls=context) as endpoint:
