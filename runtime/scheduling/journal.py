@@ -58,8 +58,8 @@ class Journal:
         if commit := self._next_commit if self._queue else self._writing:
             await commit.wait()
 
-    async def dispatch(self, item: int, call: CallDispatched | ToolStarted) -> None:
-        """Log a call durably, once the limits allow it, or raise HaltedError."""
+    async def dispatch(self, item: int, call: CallDispatched | ToolStarted) -> bool:
+        """Log a call durably, once the limits allow it, or raise HaltedError. False if it is too late to send."""
         if self.tally.halt or self._ended.is_set():
             raise HaltedError
         self.record(item, ticket := Ticket(call))
@@ -75,6 +75,7 @@ class Journal:
                 self.record(item, call.ending(CallCancelled, Charge()))  # never sent, so free
         if ticket.withdrawn or ticket.clearance != "go":
             raise HaltedError
+        return not ticket.late
 
     async def pause(self, seconds: float) -> None:
         with anyio.move_on_after(seconds):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from unitledger.events.codec import Event
-from unitledger.events.facts import CallDispatched, ToolStarted
+from unitledger.events.facts import CallCancelled, CallDispatched, Charge, ToolStarted
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item
 from unitledger.runtime.scheduling.journal import Journal
@@ -21,5 +21,8 @@ class Scribe:
 
     async def dispatch(self, call: CallDispatched | ToolStarted) -> None:
         """Return once the call is durable, and so may be made. Raises HaltedError."""
-        await self.journal.dispatch(self.number, call)
+        while not await self.journal.dispatch(self.number, call):
+            assert isinstance(call, CallDispatched)
+            evolve(self.item, call)
+            self.record(call.ending(CallCancelled, Charge()))
         evolve(self.item, call)

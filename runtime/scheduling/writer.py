@@ -27,6 +27,7 @@ class Ticket:
     call: CallDispatched | ToolStarted
     clearance: Clearance = "refuse"
     withdrawn: bool = False
+    late: bool = False  # it was logged a while ago, so its model's rate limit would stop counting it too soon
     settled: anyio.Event = field(default_factory=anyio.Event)
 
 
@@ -62,13 +63,11 @@ class Writer:
             news = self._catch_up(self._log.tally() if changed else self.tally)
         else:
             with self._log.transaction() as transaction:
-                news = self._landed() or self._append(transaction, halts, batch)
-                if transaction.tally.halt != news.tally.halt:  # it came while the log was away: send none of these
-                    for _, entry in batch:
-                        if isinstance(entry, Ticket):
-                            entry.withdrawn = True
+                if landed := self._landed():
+                    _reconsider(batch, landed.tally, transaction.tally)
+                news = landed or self._append(transaction, halts, batch)
         self.tally, self._in_doubt = news.tally, None
-        self.claimed.update(item for item, entry in batch if isinstance(entry, ItemClaimed))
+        self.claimed.update([item for item, entry in batch if type(entry) is ItemClaimed])
         return news
 
     def _landed(self) -> News | None:
@@ -96,7 +95,7 @@ class Writer:
                     room -= 1
                     transaction.append(entry.call, item)
                 continue
-            if isinstance(entry, ItemClaimed):
+            if type(entry) is ItemClaimed:
                 self._check_turn(item, entry)
             transaction.append(entry, item)
         self._in_doubt = news if tally.position > start else None
@@ -118,3 +117,12 @@ class Writer:
         for record in self._log.records(item=item, kinds=[ItemClaimed.kind]):
             if isinstance(other := record.event(), ItemClaimed) and other.turn > claim.turn:
                 raise JobBusyError("this worker's turn with the item has passed")
+
+
+def _reconsider(batch: Batch, then: Tally, now: Tally) -> None:
+    """The batch's calls were cleared before the log went away."""
+    for ticket in (entry for _, entry in batch if isinstance(entry, Ticket)):
+        if now.halt != then.halt:
+            ticket.withdrawn = True
+        elif ticket.clearance == "go" and isinstance(ticket.call, CallDispatched):
+            ticket.late = bool(now.loads[ticket.call.model].requests_per_minute)

@@ -76,6 +76,7 @@ async def a_logged_call_waits_before_it_is_sent(complete, *arguments):
 @plant(Journal, "dispatch", "every_call_is_logged_first")
 async def a_call_does_not_wait_for_its_commit(_, self, item, call):
     self.record(item, Ticket(call))
+    return True
 
 
 @plant(Transaction, "append", "every_call_is_accounted_for", "less than", given=["kill"])
