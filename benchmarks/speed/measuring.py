@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[2]
 HALTED = 3  # unitledger's exit status
 # Through these, a system could be sent to a proxy, a tracing service or someone's real log.
 _UNSET = ("LANGSMITH", "LANGCHAIN", "DBOS", "OTEL", "UNITLEDGER", "HTTP_PROXY", "ALL_PROXY")
+_UNSET += ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")  # containers set these, and they slow every command
 
 
 @dataclass
