@@ -3,9 +3,12 @@
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+import msgspec
+
 from unitledger.events.codec import Event, decode
 
 GENESIS = bytes(32)
+_as_json = msgspec.json.Encoder().encode
 
 
 class Record(NamedTuple):
@@ -39,6 +42,4 @@ def commit_to(salt: bytes, body: bytes) -> bytes:
 
 
 def link(previous: bytes, uid: str, envelope: tuple[Any, ...], commitment: bytes) -> bytes:
-    position, kind, version, item, quotes, time_us, input_tokens, output_tokens, cost = envelope
-    line = f"{uid} {position} {kind} {version} {item} [{quotes}] {time_us} {input_tokens} {output_tokens} {cost}"
-    return sha256(previous + commitment + line.encode()).digest()
+    return sha256(previous + commitment + _as_json((uid, envelope))).digest()

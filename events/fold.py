@@ -100,13 +100,14 @@ def _merge(item: Item, event: decisions.RoundMerged) -> None:
     for name, pool in item.pools.items():
         pool.close_round(many=item.settings.slots[name].many)
     for work in item.work[item.round_start :]:
-        _note_coverage(item, work)
+        item.tried.setdefault(work.task.role, set()).update(work.task.slots)
+        if work.task.passages:
+            _note_coverage(item, work)
     item.phase, item.supply, item.staged = "merged", event.supply, []
 
 
 def _note_coverage(item: Item, work: Work) -> None:
     task, role = work.task, item.settings.roles[work.task.role]
-    item.tried.setdefault(task.role, set()).update(task.slots)
     _cover(item.dealt.setdefault(role.team, {}), task)
     answered = work.read and not work.read.unreadable and work.reply and not work.reply.cut_off
     # Skipped passages are not dealt again, so that the other workers' requests stay as they were.
@@ -209,9 +210,10 @@ def _cast_ballot(item: Item, event: facts.ReplyRead) -> None:
         lists[proposal.slot].append(proposal)
     known = item.known_ids if role.shows("known") else {}
     passed_on: dict[str, set[ValueId]] = {}
-    for seen in (proposal for upstream in task.after for proposal in item.work[upstream].proposals):
-        if not seen.fault:
-            passed_on.setdefault(seen.slot, set()).add(seen.id)
+    for upstream in task.after:
+        for seen in item.work[upstream].proposals:
+            if not seen.fault:
+                passed_on.setdefault(seen.slot, set()).add(seen.id)
     ballot = Ballot(task.number, work.voting_round, work.worker, work.calls[-1].made.model, task.passages)
     for slot, values in lists.items():
         shown = known.get(slot, frozenset())

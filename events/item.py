@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import Literal
 
 from unitledger.events.decisions import CheckRequested, Decision, ItemStopped, RoleSelected, Task
@@ -45,7 +46,7 @@ class Call:
     @property
     def reply(self) -> Reply | None:
         holder = self.ended or self.made
-        return holder.reply if isinstance(holder, CallReturned | CallReused) else None
+        return holder.reply if isinstance(holder, (CallReturned, CallReused)) else None
 
     @property
     def in_flight(self) -> bool:
@@ -160,7 +161,8 @@ class Item:
     def requests_of(self, tasks: Collection[Task]) -> Iterator[object]:
         """Stand-ins for the tasks' prompts: where two are equal, the later asks nothing new."""
         known = frozenset(self.known_ids.items())
-        for task in tasks:
-            role = self.settings.roles[task.role]
-            notes = [self.gaps[slot].detail for slot in task.slots if slot in self.gaps and role.shows("slots")]
-            yield task.role, task.slots, task.passages, tuple(notes), known if role.shows("known") else None
+        for (name, slots), alike in groupby(tasks, key=attrgetter("role", "slots")):
+            role = self.settings.roles[name]
+            notes = tuple([self.gaps[slot].detail for slot in slots if slot in self.gaps and role.shows("slots")])
+            shown = known if role.shows("known") else None
+            yield from [(name, slots, task.passages, notes, shown) for task in alike]

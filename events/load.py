@@ -32,6 +32,8 @@ class Load(Struct, omit_defaults=True):
     def has_room(self, call: CallDispatched, now_us: int) -> bool:
         if self.in_flight >= self.concurrency or now_us < self.closed_until_us:
             return False
+        if not (self.requests_per_minute or self.tokens_per_minute):
+            return True
         # One bucket longer than a minute, because a call arrives a little after it is logged.
         recent = [bucket for bucket in self.recent if bucket.until_us + MINUTE_US // _BUCKETS > now_us]
         if self.requests_per_minute and sum(bucket.calls for bucket in recent) >= self.requests_per_minute:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import zip_longest
 
 from unitledger.events.codec import encode
 from unitledger.events.evidence import Span
-from unitledger.events.facts import Part, ReplyOf
+from unitledger.events.facts import Part
 from unitledger.events.item import Item, Work
 from unitledger.events.messages import Message
 from unitledger.operators.slots import Json
@@ -29,21 +31,30 @@ def as_text(value: Json) -> str:
 
 
 def exact_prompt(item: Item, work: Work, fill: Mapping[str, Sequence[Part]]) -> str:
-    texts = {name: "".join([_text(item, part) for part in parts]) for name, parts in fill.items()}
-    return PLACEHOLDER.sub(lambda match: texts.get(match[1], ""), item.settings.roles[work.task.role].prompt)
+    texts = []
+    for literal, name in _pieces(item.settings.roles[work.task.role].prompt):
+        texts.append(literal)
+        for part in fill.get(name, ()):
+            texts.append(_text(item, part))
+    return "".join(texts)
+
+
+@lru_cache(maxsize=256)
+def _pieces(template: str) -> list[tuple[str, str]]:
+    """Each stretch of literal text, with the placeholder that follows it."""
+    pieces = PLACEHOLDER.split(template)
+    return list(zip_longest(pieces[::2], pieces[1::2], fillvalue=""))
 
 
 def _text(item: Item, part: Part) -> str:
-    match part:
-        case str():
-            return part
-        case int():
-            return item.texts[part] if part >= 0 else item.header.started.texts[-part - 1]
-        case Span():
-            return item.text(part)
-        case ReplyOf(task):
-            reply = item.work[task].reply
-            return reply.text if reply else ""
+    if isinstance(part, str):
+        return part
+    if isinstance(part, int):
+        return item.texts[part] if part >= 0 else item.header.started.texts[-part - 1]
+    if isinstance(part, Span):
+        return item.text(part)
+    reply = item.work[part.task].reply
+    return reply.text if reply else ""
 
 
 def conversation(prompt: str, work: Work) -> tuple[Message, ...]:

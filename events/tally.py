@@ -34,7 +34,7 @@ MAIL = ("approval.answered", "cell.overridden", "retry.requested")
 _BY_PEOPLE = frozenset(
     {*MAIL, "job.halted", "job.resumed", "job.amended", "item.erased", "relative.deleted", "call.lost"}
 )
-OUTCOMES = ("call.returned", "call.failed", "call.cancelled", "call.abandoned", "call.lost")
+OUTCOMES = frozenset({"call.returned", "call.failed", "call.cancelled", "call.abandoned", "call.lost"})
 
 
 class Tally(Struct):

@@ -1,18 +1,18 @@
 """From a slot's pool to its candidates: each distinct value once, with its score."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Mapping, Sequence
-from itertools import compress
-from operator import attrgetter
 
-import msgspec
+from msgspec import Struct
 
 from unitledger.operators import fusion
 from unitledger.operators.calibrated import Signals, calibrated, signals
 from unitledger.operators.identity import identities, with_aliases
 from unitledger.operators.poll import Backing, Poll
-from unitledger.operators.pool import Mention, Proposal, ValueId
+from unitledger.operators.pool import Pool, Proposal, ValueId
 from unitledger.operators.rules import Score
 from unitledger.operators.slots import Slot
+from unitledger.operators.votes import sound_mentions
 
 SCORES: Mapping[Score, Callable[[Sequence[Backing], Poll], list[int]]] = {
     "agreement": fusion.agreement,
@@ -26,14 +26,11 @@ SCORES: Mapping[Score, Callable[[Sequence[Backing], Poll], list[int]]] = {
 _LOCAL = ("agreement", "combsum", "combmnz", "rrf")  # only a value's own mentions can change these
 
 
-class Candidate(msgspec.Struct, frozen=True):
+class Candidate(Struct, frozen=True, gc=False):
     proposal: Proposal  # the one whose spelling stands for all; faulty only if all are
     score: int
     members: tuple[str, ...] = ()  # other keys that count as this value
     signals: Signals | None = None
-
-    def is_among(self, values: Container[ValueId]) -> bool:
-        return self.proposal.id in values or any((self.proposal.entity, key) in values for key in self.members)
 
 
 def candidates(slot: Slot, poll: Poll, *, whole: bool, vetoed: Container[ValueId] = ()) -> list[Candidate]:
@@ -48,7 +45,7 @@ def candidates(slot: Slot, poll: Poll, *, whole: bool, vetoed: Container[ValueId
     sound = [backing for backing in backings if backing.mentions]
     scored = [
         Candidate(
-            commonest_spelling(pool.mentions[backing.identity.leader]),
+            commonest_spelling(backing, pool),
             points,
             backing.identity.members,
             signals(backing, poll) if score == "calibrated" else None,
@@ -59,10 +56,12 @@ def candidates(slot: Slot, poll: Poll, *, whole: bool, vetoed: Container[ValueId
     return scored + [Candidate(min(mentions, key=lambda m: m.ballot.task).proposal, 0) for mentions in faulty]
 
 
-def commonest_spelling(mentions: Sequence[Mention]) -> Proposal:
-    if len(mentions) == 1:
+def commonest_spelling(backing: Backing, pool: Pool) -> Proposal:
+    """The first proposal that spells the value as most do."""
+    identity = backing.identity
+    mentions = sound_mentions(pool.mentions[identity.leader]) if identity.members else backing.mentions
+    spellings = [(mention.proposal.label, str(mention.proposal.value)) for mention in mentions]
+    if spellings.count(spellings[0]) == len(spellings):
         return mentions[0].proposal
-    sound = [mention.proposal for mention in mentions if not mention.proposal.fault]
-    spellings = [(proposal.label, str(proposal.value)) for proposal in sound]
-    commonest = min(set(spellings), key=lambda spelling: (-spellings.count(spelling), spelling))
-    return min(compress(sound, map(commonest.__eq__, spellings)), key=attrgetter("task"))
+    counts = Counter(spellings)
+    return mentions[spellings.index(min(counts, key=lambda spelling: (-counts[spelling], spelling)))].proposal

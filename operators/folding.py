@@ -74,7 +74,13 @@ _fold_short = lru_cache(maxsize=8192)(_fold)  # workers mostly propose the same 
 
 def words(text: str) -> list[str]:
     """The folded words of a text."""
-    return [w if w.isascii() and w.isalnum() else _fold_word(w) for w in _WORD.findall(plain(text))]
+    found = []
+    for piece in plain(text).split(" "):  # no word spans a space, and most pieces are one that needs no folding
+        if piece.isascii() and piece.isalnum():
+            found.append(piece)
+        elif piece:
+            found += [w if w.isascii() and w.isalnum() else _fold_word(w) for w in _WORD.findall(piece)]
+    return found
 
 
 def _fold_word(word: str) -> str:

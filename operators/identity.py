@@ -7,8 +7,8 @@ rest does, so every member is like its leader, and nothing depends on the order 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from unitledger.operators.pool import Mention, Pool, ValueId
@@ -18,7 +18,7 @@ from unitledger.operators.spelling import near_spellings
 from unitledger.operators.votes import sound_mentions, votes
 
 
-class Identity(NamedTuple):
+class Identity(Struct, frozen=True, order=True, gc=False):
     leader: ValueId
     members: tuple[str, ...] = ()  # the keys of the others
 
@@ -28,7 +28,7 @@ def identities(slot: Slot, pool: Pool, values: Collection[ValueId], vetoed: Cont
     if not (pool.aliases or slot.tolerance or slot.fuzzy):
         return [Identity(value) for value in sorted(values)]
     sound = {value: mentions for value in sorted(values) if (mentions := sound_mentions(pool.mentions[value]))}
-    weight = {value: sum(votes(mentions, pool, independent=True)) for value, mentions in sound.items()}
+    weight = {value: sum(votes(mentions, independent=True)) for value, mentions in sound.items()}
     line = _NumberLine(sound if slot.tolerance else {}, weight, slot.tolerance)
     links: dict[ValueId, set[ValueId]] = {value: set() for value in sound}
     for one, other in chain(_aliased(sound), _misspelt(sound, slot.fuzzy)):

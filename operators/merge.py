@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from unitledger.operators.candidates import Candidate
 from unitledger.operators.constraints import Feasibility
 from unitledger.operators.pool import ValueId, unit_of
@@ -28,7 +30,7 @@ class Contest(NamedTuple):
     denied: Container[ValueId] = ()  # by the checker
 
 
-class Ruling(NamedTuple):
+class Ruling(Struct, frozen=True, gc=False):
     candidate: Candidate
     verdict: Verdict
     detail: str = ""
@@ -87,7 +89,7 @@ def _eligible(contest: Contest, rules: Rules) -> tuple[list[list[Candidate]], li
     for candidate in sorted(contest.candidates, key=lambda c: (-c.score, c.proposal.entity, c.proposal.key)):
         proposal = candidate.proposal
         value = proposal.id
-        if candidate.is_among(contest.vetoed):
+        if contest.vetoed and proposal.is_among(contest.vetoed, candidate.members):
             refused.append(Ruling(candidate, "vetoed"))
         elif proposal.fault:
             refused.append(Ruling(candidate, proposal.fault, proposal.detail))
@@ -98,7 +100,7 @@ def _eligible(contest: Contest, rules: Rules) -> tuple[list[list[Candidate]], li
         else:
             units.setdefault(unit_of(value, many=contest.slot.many), []).append(candidate)
     for rivals in units.values() if margin else ():
-        if incumbent := next((c for c in rivals if c.is_among(contest.incumbents)), None):
+        if incumbent := next((c for c in rivals if c.proposal.is_among(contest.incumbents, c.members)), None):
             short = [c for c in rivals if c is not incumbent and c.score < incumbent.score + margin]
             refused += [Ruling(c, "within_margin" if c.score >= incumbent.score else "outscored") for c in short]
             rivals[:] = [c for c in rivals if c is incumbent or c.score >= incumbent.score + margin]
@@ -117,9 +119,9 @@ def _too_low(candidate: Candidate, rules: Rules, why: str = "") -> Ruling:
 
 def _seat(rivals: Sequence[Candidate], rules: Rules) -> Iterator[Ruling]:
     winner, *losers = rivals
-    if rules.doubt_ties and losers and losers[0].score == winner.score:
+    if losers and rules.doubt_ties and losers[0].score == winner.score:
         yield Ruling(winner, "tied")
-    elif winner.score == 0 or winner.score < exact(rules.min_score):
+    elif winner.score == 0 or (rules.min_score and winner.score < exact(rules.min_score)):
         yield Ruling(winner, "weak")
     else:
         yield Ruling(winner, "admitted")

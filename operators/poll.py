@@ -26,7 +26,7 @@ class Poll:
 
     def backing(self, identity: Identity) -> Backing:
         mentions = sound_mentions(mentions_of(self.pool, identity))
-        weights = votes(mentions, self.pool, independent=self.rules.independent_votes)
+        weights = votes(mentions, independent=self.rules.independent_votes)
         if self.fit:
             weights = [self._trusted(weight, m.ballot) for weight, m in zip(weights, mentions, strict=True)]
         return Backing(identity, mentions, weights)
@@ -42,7 +42,7 @@ class Poll:
             return {ballot.task: self._trusted(ONE, ballot) for ballot in ballots}
         first_round = {(ballot.model, ballot.passages): ballot.round for ballot in reversed(ballots)}
         return {
-            ballot.task: self._trusted(ONE // self.pool.samples[ballot.source], ballot)
+            ballot.task: self._trusted(ONE // self.pool.opinions[ballot.source].samples, ballot)
             for ballot in ballots
             if ballot.round == first_round[ballot.model, ballot.passages]
         }

@@ -1,7 +1,7 @@
 """The pool: every proposal for a slot, from every worker and round, and who made it."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -26,6 +26,10 @@ class Value(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     def id(self) -> ValueId:
         return self.entity, self.key
 
+    def is_among(self, values: Container[ValueId], members: Iterable[str]) -> bool:
+        """Whether it is one of these, or one of the `members` that count as it is."""
+        return any((self.entity, key) in values for key in (self.key, *members))
+
 
 class Proposal(Value, frozen=True, kw_only=True, omit_defaults=True):
     task: int
@@ -48,8 +52,16 @@ class Ballot(Struct, frozen=True):
 
     @property
     def source(self) -> tuple[int, str, tuple[PassageId, ...]]:
-        """Ballots with one source are samples of one opinion."""
         return self.round, self.model, self.passages
+
+
+class Opinion:
+    """What one model makes of one window in one round. Ballots with one source are its samples."""
+
+    __slots__ = ("samples",)
+
+    def __init__(self) -> None:
+        self.samples = 0
 
 
 class Mention(Struct, frozen=True, gc=False):
@@ -57,6 +69,7 @@ class Mention(Struct, frozen=True, gc=False):
 
     proposal: Proposal
     ballot: Ballot
+    opinion: Opinion
     rank: int  # from 1, in the worker's own list for the slot
     length: int  # of that list
     echo: bool  # the worker had been shown this value
@@ -73,14 +86,14 @@ class Pool:
         "fresh",
         "lengths",
         "mentions",
-        "samples",
+        "opinions",
         "shown",
         "stale",
     )
 
     def __init__(self) -> None:
         self.ballots: list[Ballot] = []  # those that said "not here" too
-        self.samples: Counter[object] = Counter()  # ballots by source
+        self.opinions: defaultdict[object, Opinion] = defaultdict(Opinion)  # by source
         self.mentions: dict[ValueId, list[Mention]] = {}
         self.lengths: dict[int, int] = {}  # of the lists that are not empty, by task
         self.shown: dict[int, Collection[ValueId]] = {}  # by task, if it was shown any
@@ -93,16 +106,16 @@ class Pool:
     def add(self, ballot: Ballot, proposals: Sequence[Proposal], shown: Collection[ValueId]) -> None:
         self.stale = True
         self.ballots.append(ballot)
-        self.samples[ballot.source] += 1
-        if proposals:
-            self.lengths[ballot.task] = len(proposals)
+        opinion = self.opinions[ballot.source]
+        opinion.samples += 1
+        if length := len(proposals):
+            self.lengths[ballot.task] = length
         if shown:
             self.shown[ballot.task] = shown
         for rank, proposal in enumerate(proposals, 1):
             value = proposal.entity, proposal.key
             self.fresh.add(value)
-            mention = Mention(proposal, ballot, rank, len(proposals), value in shown)
-            self.mentions.setdefault(value, []).append(mention)
+            self.mentions.setdefault(value, []).append(Mention(proposal, ballot, opinion, rank, length, value in shown))
             for alias in proposal.aliases:
                 self.aliases.setdefault(value, set()).add((proposal.entity, alias))
                 self.aliases.setdefault((proposal.entity, alias), set()).add(value)

@@ -1,6 +1,5 @@
 """The unit table: where each value of a slot stands."""
 
-from collections.abc import Container
 from typing import Literal
 
 from unitledger.operators.calibrated import Signals
@@ -32,9 +31,6 @@ class Standing(Value, frozen=True, kw_only=True, omit_defaults=True):
     members: tuple[str, ...] = ()  # other keys that count as this value
     signals: Signals | None = None  # behind a calibrated score
 
-    def is_among(self, values: Container[ValueId]) -> bool:
-        return self.id in values or any((self.entity, key) in values for key in self.members)
-
 
 class Column:
     """One slot of one item."""
@@ -52,11 +48,14 @@ class Column:
 
     def put(self, standing: Standing) -> None:
         value, verdict = standing.id, standing.verdict
-        self.admitted.pop(value, None)
-        self.rejected.pop(value, None)
+        if self.admitted.pop(value, None) or self.rejected.pop(value, None):
+            self.doubtful.discard(value)
+            self.infeasible.discard(value)
         (self.admitted if verdict in ADMITTED else self.rejected)[value] = standing
-        (self.doubtful.add if verdict in DOUBTFUL else self.doubtful.discard)(value)
-        (self.infeasible.add if verdict == "infeasible" else self.infeasible.discard)(value)
+        if verdict in DOUBTFUL:
+            self.doubtful.add(value)
+        elif verdict == "infeasible":
+            self.infeasible.add(value)
 
 
 def best_first(standing: Standing) -> tuple[int, ValueId]:

@@ -1,20 +1,23 @@
 """Agreement: how many independent votes stand behind a value."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
-from unitledger.operators.pool import Mention, PassageId, Pool
+from unitledger.operators.pool import Mention, Opinion, PassageId
 from unitledger.operators.rules import ONE
+
+_PLACE = attrgetter("ballot.task", "rank")
 
 
 def sound_mentions(mentions: Sequence[Mention]) -> list[Mention]:
     """Those that can vote, in task order. A worker that lists a value under two names votes with the first."""
     if len(mentions) == 1:
         return [] if mentions[0].proposal.fault else list(mentions)
-    ordered = sorted(mentions, key=lambda mention: (mention.ballot.task, -mention.rank))
-    return list({mention.ballot.task: mention for mention in ordered if not mention.proposal.fault}.values())
+    backwards = sorted(mentions, key=_PLACE, reverse=True)
+    return [*{mention.ballot.task: mention for mention in backwards if not mention.proposal.fault}.values()][::-1]
 
 
-def votes(mentions: Sequence[Mention], pool: Pool, *, independent: bool) -> list[int]:
+def votes(mentions: Sequence[Mention], *, independent: bool) -> list[int]:
     """Weigh each sound mention of one value. The mentions come in task order.
 
     One model on one window of passages has one vote, shared among its samples. It casts none for
@@ -24,20 +27,19 @@ def votes(mentions: Sequence[Mention], pool: Pool, *, independent: bool) -> list
     if not independent:
         return [ONE] * len(mentions)
     weights = []
-    agreeing: dict[object, int] = {}
+    agreeing: dict[Opinion, int] = {}
     voted_on: set[tuple[str, PassageId | None]] = set()
     for mention in mentions:
-        ballot = mention.ballot
-        source = ballot.source
-        before = agreeing.get(source, 0)
-        if not before and (mention.echo or _read_before(mention, voted_on)):
-            weights.append(0)
-            continue
-        agreeing[source] = before + 1
-        voted_on.update((ballot.model, passage) for passage in ballot.passages or (None,))
-        samples = pool.samples[source]
+        opinion = mention.opinion
+        if not (before := agreeing.get(opinion, 0)):
+            if mention.echo or (voted_on and _read_before(mention, voted_on)):
+                weights.append(0)
+                continue
+            ballot = mention.ballot
+            voted_on.update([(ballot.model, passage) for passage in ballot.passages or (None,)])
+        agreeing[opinion] = before + 1
         # A difference of rounded shares, so that unanimous samples add up to exactly one vote.
-        weights.append(ONE * (before + 1) // samples - ONE * before // samples)
+        weights.append(ONE * (before + 1) // opinion.samples - ONE * before // opinion.samples)
     return weights
 
 

@@ -15,6 +15,7 @@ from unitledger.events.verify import Verification
 from unitledger.operators.slots import Json
 from unitledger.runtime import control
 from unitledger.runtime.audit.verification import verify
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.views.entries import LogEntry, entry_of, new_entries
 from unitledger.runtime.views.provenance import Explanation, explain
 from unitledger.runtime.views.requests import OpenRequest, open_requests
@@ -213,7 +214,8 @@ class Job:
         from anyio import run
 
         _refuse_running_loop()
-        return run(partial(self._run, job, changes, how, handle_signals=True))
+        with collecting_seldom():
+            return run(partial(self._run, job, changes, how, handle_signals=True))
 
     async def aresume(
         self, job: "JobSource | None" = None, *, changes: "Changes | None" = None, **how: Unpack[Running]

@@ -65,12 +65,16 @@ def read_reply(item: Item, work: Work, reply: Reply, read_units: UnitMap) -> lis
 
     reader = _Reader(item, task.number, [*task.passages, *work.tool_passages])
     proposals: dict[tuple[str, str, str], ValueProposed] = {}
-    for proposal in (reader.propose(unit) for unit in units if unit.slot != CRITIQUE):
+    critiques = []
+    for unit in units:
+        if unit.slot == CRITIQUE:
+            critiques.append(str(unit.value))
+            continue
+        proposal = reader.propose(unit)
         identity = proposal.slot, proposal.entity, proposal.key
         if identity not in proposals or (proposals[identity].fault and not proposal.fault):
             proposals[identity] = proposal
-    critique = " ".join(str(unit.value) for unit in units if unit.slot == CRITIQUE)
-    return [*proposals.values(), ReplyRead(task=task.number, critique=critique)]
+    return [*proposals.values(), ReplyRead(task=task.number, critique=" ".join(critiques))]
 
 
 def _answers_other_slots(settings: Settings, reply: Reply) -> bool:

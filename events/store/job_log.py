@@ -1,18 +1,19 @@
 """One job's events: reading them by position, item or kind, and appending to them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 
 from unitledger.errors import LogError
 from unitledger.events.chain import Record
-from unitledger.events.codec import Event, decode_as, encode
+from unitledger.events.codec import Event, decode, decode_as, encode
+from unitledger.events.facts import ValueProposed
 from unitledger.events.fold import fold
 from unitledger.events.header import Header
 from unitledger.events.item import Item
 from unitledger.events.job_events import JOB
-from unitledger.events.store.database import Database
+from unitledger.events.store.database import Database, Row
 from unitledger.events.store.item_cache import ItemCache
 from unitledger.events.store.transaction import Transaction
 from unitledger.events.tally import UNTALLIED, Tally
@@ -39,22 +40,31 @@ class JobLog:
         kinds: Collection[str] = (),
         newest_first: bool = False,
     ) -> Iterator[Record]:
-        """Stream events a page at a time, so that no reader holds the database or much memory."""
-        columns = ", ".join(self.database.body_bytes if name == "body" else name for name in Record._fields)
-        source, filters = "events", list[object]()
-        where = "job = ? AND position > ? AND position <= ?"
+        only = f"AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
+        pages = self._pages(Record._fields, after, until, item, only, kinds, newest_first=newest_first)
+        return map(_as_record, chain.from_iterable(pages))
+
+    def _pages(
+        self,
+        fields: Iterable[str],
+        after: int,
+        until: int | None,
+        item: int | None,
+        condition: str,
+        parameters: Collection[object],
+        *,
+        newest_first: bool = False,
+    ) -> Iterator[list[Row]]:
+        """A page at a time, so that no reader holds the database or much memory. `position` is the first field."""
+        columns = ", ".join(self.database.body_bytes if name == "body" else name for name in fields)
+        source, where = "events", f"job = ? AND position > ? AND position <= ? {condition}"
         if item is not None:
-            source, where = self.database.events_by_item, f"{where} AND item = ?"
-            filters.append(item)
-        if kinds:
-            where += f" AND kind IN ({', '.join('?' * len(kinds))})"
-            filters += kinds
+            source, where, parameters = self.database.events_by_item, f"{where} AND item = ?", [*parameters, item]
         order = "position DESC" if newest_first else "position"
         sql = f"SELECT {columns} FROM {source} WHERE {where} ORDER BY {order} LIMIT {_PAGE}"
         until = END if until is None else until
         while True:
-            rows = self.database.execute(sql, [self.id, after, until, *filters])
-            yield from map(_as_record, rows)
+            yield (rows := self.database.execute(sql, [self.id, after, until, *parameters]))
             if len(rows) < _PAGE:
                 return
             after, until = (after, rows[-1][0] - 1) if newest_first else (rows[-1][0], until)
@@ -67,8 +77,11 @@ class JobLog:
         corpus = (record for (number,) in shared for record in self.records(item=number))
         return Header.of((record.item, record.event()) for record in chain(own, corpus))
 
-    def item(self, header: Header, number: int, at: int | None = None) -> Item | None:
-        return fold(header, map(Record.event, self.records(item=number, until=at)))
+    def item(self, header: Header, number: int, at: int | None = None, *, proposals: bool = True) -> Item | None:
+        """Without `proposals`, which are most of a log, it has its table but can neither explain nor decide."""
+        only = "" if proposals else f"AND kind <> '{ValueProposed.kind}'"
+        rows = chain.from_iterable(self._pages(("position", "kind", "version", "body"), 0, at, number, only, ()))
+        return fold(header, (None if body is None else decode(kind, version, body) for _, kind, version, body in rows))
 
     def tally(self) -> Tally:
         rows = self.database.execute("SELECT tally FROM tally_cache WHERE job = ?", [self.id])

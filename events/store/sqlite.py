@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unitledger.errors import InputError, JobBusyError, LogError, LogUnavailableError
+from unitledger.errors import InputError, JobBusyError, LogError, LogUnavailableError, UnitledgerError
 from unitledger.events.chain import Record
 from unitledger.events.store.database import Database, Row
 from unitledger.migrations.snapshot import SNAPSHOT
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 PATIENCE_S = 30.0  # for other connections
 _PASSING_FAULTS = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_BLOBS = [slice(1 + Record._fields.index(name), None, len(Record._fields)) for name in ("body", "commitment", "hash")]
 
 
 class Sqlite(Database):
@@ -42,18 +43,17 @@ class Sqlite(Database):
             raise LogError(f"cannot open {self.name}: {error}. Does its folder exist?") from error
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
-        with self.lock, self._errors():
-            return self._connection.execute(sql, parameters).fetchall()
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
         try:
-            yield
+            with self.lock:
+                return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_NOTADB:
-                raise self.not_a_log() from error
-            raise (LogUnavailableError if code in _PASSING_FAULTS else LogError)(f"{self.name}: {error}") from error
+            raise self._explained(error) from error
+
+    def _explained(self, error: sqlite3.Error) -> UnitledgerError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_NOTADB:
+            return self.not_a_log()
+        return (LogUnavailableError if code in _PASSING_FAULTS else LogError)(f"{self.name}: {error}")
 
     def insert_events(self, job: int, records: Sequence[Record]) -> None:
         # Many rows a statement: executemany gives up the GIL at each row, and then waits for the
@@ -61,7 +61,7 @@ class Sqlite(Database):
         start = 0
         while start < len(records):
             size = min(512, 1 << (len(records) - start).bit_length() - 1)
-            self.execute(_insert(size), [job, *chain.from_iterable(records[start : start + size])])
+            self.execute(_insert(size), _parameters(job, records[start : start + size]))
             start += size
 
     def begin(self, job: int) -> None:
@@ -86,9 +86,11 @@ class Sqlite(Database):
             self.execute("PRAGMA journal_mode = WAL")
             if self.has_table("alembic_version"):
                 super().migrate()
-            else:
-                with self._errors():
-                    self._connection.executescript(SNAPSHOT.read_text())
+                return
+            try:
+                self._connection.executescript(SNAPSHOT.read_text())
+            except sqlite3.Error as error:
+                raise self._explained(error) from error
 
     @contextmanager
     def sqlalchemy(self) -> Iterator[Any]:
@@ -138,5 +140,14 @@ class Sqlite(Database):
 
 @cache
 def _insert(rows: int) -> str:
-    row = "(?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), ?, ?)"
-    return f"INSERT INTO events (job, {', '.join(Record._fields)}) VALUES {', '.join([row] * rows)}"
+    row = "(?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(NULLIF(?, 0) AS TEXT), NULLIF(?, 0), ?)"
+    # OR FAIL spares SQLite a journal for the statement: an error rolls the whole transaction back anyway.
+    return f"INSERT OR FAIL INTO events (job, {', '.join(Record._fields)}) VALUES {', '.join([row] * rows)}"
+
+
+def _parameters(job: int, records: Sequence[Record]) -> list[Any]:
+    """The driver searches for an adapter for each `bytes` and `None`, but binds a `bytearray` or 0 at once."""
+    parameters: list[Any] = [job, *chain.from_iterable(records)]
+    for column in _BLOBS:
+        parameters[column] = [0 if blob is None else bytearray(blob) for blob in parameters[column]]
+    return parameters

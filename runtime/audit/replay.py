@@ -23,10 +23,13 @@ from unitledger.events.job_events import JOB, ItemErased, JobFinished
 from unitledger.events.search_events import SearchDecision
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.supervision import Mail
-from unitledger.events.tally import UNTALLIED, Tally
+from unitledger.events.tally import OUTCOMES, UNTALLIED, Tally
 from unitledger.runtime.budget import charge_of, obstacle
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.deciding.decider import decide, require_known_rules
 from unitledger.runtime.search.progress import STEPS, Progress
+
+_RESTING = ItemStopped.kind, GateReached.kind  # after these an item is let go, and folded again if it goes on
 
 
 class Replay(Struct, frozen=True, kw_only=True):
@@ -40,6 +43,7 @@ class Replay(Struct, frozen=True, kw_only=True):
     recorded: str = ""
 
 
+@collecting_seldom()
 def replay(log: JobLog) -> Replay:
     replayer = _Replayer(log)
     for record in log.records():
@@ -110,7 +114,7 @@ class _Replayer:
     def _check_limits(self, record: Record, event: Event | None) -> str:
         """What timing settled is not decided again, but it must have kept to the rules."""
         tally = self._tally
-        if isinstance(event, CallDispatched | ToolStarted):
+        if isinstance(event, (CallDispatched, ToolStarted)):
             found = obstacle(tally, event, self._header.settings.gates, record.time_us)
             return f"no call, as {found.reason}" if found else ""
         if record.kind in (CallDispatched.kind, ToolStarted.kind) and tally.halt:  # its body is gone
@@ -120,16 +124,17 @@ class _Replayer:
         return ""
 
     def _step_item(self, record: Record, event: Event) -> str:
-        if isinstance(event, ItemOpened):
-            self._items[record.item] = Item(self._header, event), deque()
-            return ""
-        if record.item not in self._items:  # it had stopped, or was waiting for a person
+        number, kind = record.item, record.kind
+        if number not in self._items:  # it is new, or had stopped, or was waiting for a person
             if isinstance(event, Mail):
                 return ""
-            if (item := self._log.item(self._header, record.item, record.position - 1)) is None:
+            if isinstance(event, ItemOpened):
+                self._items[number] = Item(self._header, event), deque()
+                return ""
+            if (earlier := self._log.item(self._header, number, record.position - 1)) is None:
                 return "item.opened"
-            self._items[record.item] = item, deque()
-        item, coming = self._items[record.item]
+            self._items[number] = earlier, deque()
+        item, coming = self._items[number]
         if isinstance(event, Decision):
             if not coming:
                 coming += decide(item)
@@ -137,25 +142,26 @@ class _Replayer:
             if expected != event:
                 return _show(expected)
             self._decisions += 1
-            if isinstance(event, ItemStopped | GateReached):
-                del self._items[record.item]
+            if kind in _RESTING:
+                del self._items[number]
         elif coming:
             coming.clear()
-        if isinstance(event, CallEnded) and not _is_rightly_charged(record, event, item):
+        if kind in OUTCOMES and not _is_rightly_charged(record, event, item):
             return "a charge that follows from the call's price, usage and reservation"
         evolve(item, event)
         return ""
 
 
-def _is_rightly_charged(record: Record, ending: CallEnded, item: Item) -> bool:
+def _is_rightly_charged(record: Record, ending: Event, item: Item) -> bool:
+    assert isinstance(ending, CallEnded)
     call = item.work[ending.task].calls[-1]
     if not (isinstance(call.made, CallDispatched) and call.in_flight):
         return False
     usage = ending.reply.usage if isinstance(ending, CallReturned) else getattr(ending, "usage", None)
-    may_be_free = isinstance(ending, CallFailed | CallCancelled)  # it was turned away, or never sent
+    free = isinstance(ending, (CallFailed, CallCancelled)) and ending.charge == Charge()  # turned away, or never sent
     return (
         (ending.model, ending.released) == (call.made.model, call.made.reserved)
-        and ending.charge in {charge_of(call.made, usage, billed=billed) for billed in (True, not may_be_free)}
+        and ending.charge == charge_of(call.made, usage, billed=not free)
         and ending.charge == Charge(record.input_tokens, record.output_tokens, record.cost_nano_usd)
     )
 

@@ -53,7 +53,7 @@ def _examples_of(item: Item, gold: Gold | None, by: str) -> Iterator[Example]:
         slot = item.settings.slots[name]
         backings = [b for b in map(poll.backing, identities(slot, pool, pool.mentions)) if b.mentions]
         backings.sort(key=lambda backing: -sum(backing.votes))
-        values = [commonest_spelling(pool.mentions[backing.identity.leader]) for backing in backings]
+        values = [commonest_spelling(backing, pool) for backing in backings]
         # A second way to write a right value earns nothing, so only the better backed counts as right.
         right = matched(slot, values, gold.labels[id][name]) if gold else []
         wanted = len(gold.labels[id][name]) if gold else None

@@ -1,6 +1,7 @@
 """Closing a round: the merge, put as decisions."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -24,6 +25,8 @@ from unitledger.operators.pool import Value
 from unitledger.operators.price import Outlook, outlook
 from unitledger.operators.stop import supply
 from unitledger.operators.table import ADMITTED
+
+_GIST = attrgetter("verdict", "score", "value", "members", "signals")  # a ruling that changes none is not logged
 
 
 def poll_of(item: Item, slot: str) -> Poll:
@@ -102,11 +105,11 @@ def _withdrawals(item: Item, candidate: Candidate) -> Iterator[Ruling]:
 
 def _changes(item: Item, rulings: list[Ruling]) -> Iterator[Decision]:
     withdrawn = [r for ruling in rulings if ruling.candidate.members for r in _withdrawals(item, ruling.candidate)]
-    for candidate, verdict, detail in withdrawn + rulings:
+    for ruling in withdrawn + rulings:
+        candidate, verdict = ruling.candidate, ruling.verdict
         value, score, members, signals = candidate.proposal, candidate.score, candidate.members, candidate.signals
         before = item.table[value.slot].get(value.id)
-        now = verdict, score, value.value, members, signals
-        if before and (before.verdict, before.score, before.value, before.members, before.signals) == now:
+        if before and _GIST(before) == (verdict, score, value.value, members, signals):
             continue
         displaced = before is not None and before.verdict in ADMITTED
         kind = ValueAdmitted if verdict in ADMITTED else ValueDisplaced if displaced else ValueRejected
@@ -118,7 +121,7 @@ def _changes(item: Item, rulings: list[Ruling]) -> Iterator[Decision]:
             label=value.label,
             score=score,
             verdict=verdict,
-            detail=detail,
+            detail=ruling.detail,
             members=members,
             signals=signals,
         )

@@ -108,19 +108,16 @@ class _Plan:
         added = []
         for slots in self._questions(step.role):
             seen, heard = _about(slots, after), _about(slots, critiques)
-            tasks = [
-                Task(
-                    number=0,
-                    role=step.role,
-                    step="" if step.name == step.role else step.name,
-                    worker=worker,
-                    slots=slots,
-                    passages=window,
-                    after=tuple(task.number for task in seen),
-                    critiques=tuple(task.number for task in heard),
-                )
-                for worker, window in enumerate(self._windows(step.role, slots, [*seen, *heard]))
-            ]
+            common = Task(
+                number=0,
+                role=step.role,
+                step="" if step.name == step.role else step.name,
+                slots=slots,
+                after=tuple(task.number for task in seen),
+                critiques=tuple(task.number for task in heard),
+            )
+            windows = self._windows(step.role, slots, [*seen, *heard])
+            tasks = [replace(common, worker=worker, passages=window) for worker, window in enumerate(windows)]
             may_repeat = seen or heard or self.item.phase == "asking" or self.item.settings.run.aim != "residual"
             for task, request in zip(tasks, self.item.requests_of(tasks), strict=True):
                 if may_repeat or request not in self.item.requests:

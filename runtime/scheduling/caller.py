@@ -57,7 +57,8 @@ class Caller:
         failures, replies = 0, endpoint.replies
         while True:
             step: NextStep | None = None
-            async with endpoint.places:  # held until the outcome is durable, which bounds what a crash loses
+            # The next call in this place is logged after this one's outcome, which bounds what a crash loses.
+            async with endpoint.places:
                 try:
                     await self._attempt(endpoint, work, self._prepare(work, passages))
                 except CallError as error:
@@ -66,7 +67,7 @@ class Caller:
                         replies = endpoint.replies
                     alone = endpoint.replies > replies or self._refused_again(work, error)
                     step, wait_s = self._fail(endpoint, work, error, failures, alone), backoff_s(error, failures)
-                await self._journal.committed()
+                    await self._journal.committed()
             if step == "halt":
                 raise HaltedError
             if step != "retry":

@@ -117,6 +117,7 @@ class ItemRun:
         if quick and item.settings.roles[role].units in UNIT_MAPS:
             events = read_reply(*arguments)
         else:
+            await self._journal.committed()  # whatever becomes of the reader, the reply is kept
             events = await anyio.to_thread.run_sync(read_reply, *arguments, abandon_on_cancel=True)
         for event in events[min(len(work.proposals), len(events) - 1) :]:  # a log may end amid proposals
             self._record(event)
@@ -126,6 +127,7 @@ class ItemRun:
         if self._recall and self.item.settings.reuse.foreign:
             self._record(CheckReturned(objection=self._recall.objection(self.item.check)))
             return
+        await self._journal.committed()  # whatever the user's code does, the replies are kept
         self._record(CheckReturned(objection=await self._services.checks.run(self.item.check, self.item.opened)))
 
     @cached_property

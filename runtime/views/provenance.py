@@ -118,7 +118,7 @@ def _contenders(item: Item, slot: str) -> Iterator[Contender]:
     for standing in ranked:
         verdict: str = standing.verdict
         remarks = list(_remarks(standing, poll))
-        if override and standing.is_among(override.vetoed):
+        if override and standing.is_among(override.vetoed, standing.members):
             verdict = "vetoed"
         elif override and override.pinned is not None and verdict in ADMITTED:
             verdict = "overridden"

@@ -80,7 +80,7 @@ def rows(log: JobLog, at: int | None = None) -> Iterator[Row]:
     """In the order of the items' ids, one in memory at a time."""
     header, halt = log.header(at), halt_at(log, at)
     for entry in log.items.entries():
-        if item := log.item(header, entry.number, at):
+        if item := log.item(header, entry.number, at, proposals=False):
             yield row_of(item, halt)
 
 
@@ -126,7 +126,7 @@ def _held(item: Item, slot: str, override: Override | None) -> list[Value]:
     admitted = item.table[slot].admitted
     if item.staged:
         admitted = {s.id: s for s in standings(item, slot) if s.verdict in ADMITTED}
-    return [admitted[id] for id in sorted(admitted) if not (override and admitted[id].is_among(override.vetoed))]
+    return [s for _, s in sorted(admitted.items()) if not (override and s.is_among(override.vetoed, s.members))]
 
 
 def _cell(item: Item, slot: str, override: Override | None, halt: JobHalted | None) -> Cell:

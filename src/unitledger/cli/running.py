@@ -1,6 +1,5 @@
 """Commands that start work: init, doctor, run, resume."""
 
-import gc
 import shutil
 import sys
 from contextlib import redirect_stdout, suppress
@@ -140,7 +139,6 @@ def work_on(started: "unitledger.Job", db: str | None, *, as_json: bool, **how: 
     from unitledger.cli.progress import progress
 
     _allow_many_sockets()
-    gc.set_threshold(50_000)  # by default the collector walks every call in flight many times a second
     with progress(started.name) as update, redirect_stdout(sys.stderr):  # what users' functions print is no result
         status = started.resume(on_progress=update, **how)
     if started.log.header().started.search:

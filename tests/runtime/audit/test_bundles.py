@@ -14,7 +14,8 @@ from helpers.audits import SECRETS, found_in, people, with_corpus
 from helpers.jobs import assert_sound, tamper, values
 
 ENVELOPE = (
-    "{uid} {position} {kind} {version} {item} [{quotes}] {time_us} {input_tokens} {output_tokens} {cost_nano_usd}"
+    '["{uid}",[{position},"{kind}",{version},{item},"{quotes}",'
+    "{time_us},{input_tokens},{output_tokens},{cost_nano_usd}]]"
 )
 
 
