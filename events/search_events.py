@@ -33,7 +33,8 @@ class Question(SearchDecision, frozen=True, kw_only=True):
 
 
 class SearchFact(Struct, Event, frozen=True, kw_only=True, omit_defaults=True):
-    left_nano_usd: int  # of the budget
+    left_nano_usd: int = 0  # of the budget
+    added_nano_usd: int = 0  # to the budget, by all resumes so far
     unjudged: int = 0  # the judge's calls that gave no verdict, and count as ties
 
 

@@ -17,6 +17,7 @@ from unitledger.events.search_events import (
     SearchDecision,
 )
 from unitledger.events.search_settings import Design
+from unitledger.events.settings import Limits
 from unitledger.events.tally import NANO
 from unitledger.operators.search.marks import Mark, Point, point
 from unitledger.operators.search.pareto import front
@@ -27,6 +28,10 @@ T = TypeVar("T")
 Steps: TypeAlias = Generator[SearchDecision, Any, T]
 
 _HEADROOM = 0.05  # of the budget, since a call must have room for its worst case
+
+
+def budget_of(limits: Limits) -> int:
+    return round((limits.cost or 0) * NANO)
 
 
 class Board:
@@ -40,13 +45,16 @@ class Board:
         self.baselines: dict[str, int] = {}  # by model
         self.items: list[int] = []  # on which candidates are compared
         self.held_back: list[int] = []
-        self.budget = self.left = round((started.settings.limits.cost or 0) * NANO)
+        self.budget = self._first_budget = budget_of(started.settings.limits)
+        self.spent = 0
         self._judging = 0.0  # the most that an evaluation has cost on an item, beyond the candidate's own calls
         self._asking = 0  # the most that a comparison or advice has cost
 
     def ask(self, question: Question) -> Steps[Any]:
         fact = yield question
-        paid, self.left = self.left - fact.left_nano_usd, fact.left_nano_usd
+        self.budget = self._first_budget + fact.added_nano_usd
+        paid = self.budget - fact.left_nano_usd - self.spent
+        self.spent += paid
         if isinstance(question, EvaluationRequested):
             own = sum(mark.cost_nano_usd for mark in fact.marks)
             self._judging = max(self._judging, (paid - own) / len(question.items))
@@ -91,7 +99,7 @@ class Board:
         """Whether that leaves enough for the last check."""
         unchecked = (p for p in self.front() if self.held_back[-1] not in self.marks[p.candidate])
         last_check = sum(p.cost + self._judging for p in unchecked) * len(self.held_back)
-        return nano_usd + 2 * self._asking + last_check + _HEADROOM * self.budget <= self.left
+        return nano_usd + 2 * self._asking + last_check + _HEADROOM * self.budget <= self.budget - self.spent
 
     def marks_on(self, candidate: int, items: Sequence[int]) -> list[Mark]:
         return [self.marks[candidate][item] for item in items]

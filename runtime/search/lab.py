@@ -6,12 +6,13 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from unitledger.errors import InputError
 from unitledger.events import search_events as events
 from unitledger.events.codec import encode
 from unitledger.events.item import Item
 from unitledger.events.search_settings import Design
-from unitledger.events.tally import NANO
 from unitledger.operators.search.marks import Mark
 from unitledger.operators.search.memory import telling_half
 from unitledger.operators.search.score import Feedback, win_rate
@@ -19,6 +20,7 @@ from unitledger.runtime.audit.lineage import ErasedIds, erased_ids
 from unitledger.runtime.evaluation.gold import Gold, read_gold
 from unitledger.runtime.inputs import Entry, scan
 from unitledger.runtime.scheduling.workforce import Shift
+from unitledger.runtime.search.board import budget_of
 from unitledger.runtime.search.briefs import coevolver_brief, optimizer_brief
 from unitledger.runtime.search.history import History
 from unitledger.runtime.search.judging import ByGold, ByJudge, Referee
@@ -52,12 +54,11 @@ class Lab:
                 fact = self._compare(question)
             case events.AdviceRequested():
                 fact = self._advise(question)
-        return None if self.trials.wanted else fact
-
-    @property
-    def _left(self) -> int:
+        if fact is None or self.trials.wanted:
+            return None
         tally = self._shift.journal.tally
-        return round((tally.limits.cost or 0) * NANO) - tally.cost_nano_usd
+        budget, first = budget_of(tally.limits), budget_of(self._shift.header.started.settings.limits)
+        return replace(fact, left_nano_usd=budget - tally.cost_nano_usd, added_nano_usd=budget - first)
 
     def _draw(self, count: int) -> events.SearchFact | None:
         numbers, drawn = self._replies.numbers, set(self._history.sample)
@@ -72,7 +73,7 @@ class Lab:
             for entry in entries:
                 labels = {slot: tuple(targets) for slot, targets in gold.labels[entry.id].items()}
                 self.trials.to_log.append((events.GoldRecorded(numbers[entry.id], labels), [numbers[entry.id]]))
-        return events.SampleDrawn(items=tuple(numbers[entry.id] for entry in entries), left_nano_usd=self._left)
+        return events.SampleDrawn(items=tuple(numbers[entry.id] for entry in entries))
 
     @cached_property
     def _gold(self) -> Gold | None:
@@ -99,8 +100,8 @@ class Lab:
                     starts[item.round - 1][sample] = marks[-1]
             if not asked.paying and (self.trials.wanted or not (mark or item)):
                 self.trials.wanted.clear()
-                return events.EvaluationReturned(marks=(), left_nano_usd=self._left)
-        return events.EvaluationReturned(marks=tuple(marks), left_nano_usd=self._left, unjudged=self._referee.unjudged)
+                return events.EvaluationReturned(marks=())
+        return events.EvaluationReturned(marks=tuple(marks), unjudged=self._referee.unjudged)
 
     def _runs(self, candidate: int, samples: Sequence[int]) -> dict[int, Item]:
         return {sample: item for sample in samples if (item := self.trials.item(candidate, sample))}
@@ -119,7 +120,6 @@ class Lab:
             feedback=Feedback(*map(win_rate, zip(*wins, strict=True))),
             cost_nano_usd=cost,
             incumbent_nano_usd=incumbent,
-            left_nano_usd=self._left,
             unjudged=self._referee.unjudged,
         )
 
@@ -141,9 +141,7 @@ class Lab:
         if proposal.prompt not in known:
             self.trials.to_log.append((events.PromptWritten(number, proposal.prompt, proposal.analysis), [number]))
         prompt = known.get(proposal.prompt, number)
-        return events.AdviceReturned(
-            models=proposal.models, prompt=prompt, fault=proposal.fault, left_nano_usd=self._left
-        )
+        return events.AdviceReturned(models=proposal.models, prompt=prompt, fault=proposal.fault)
 
     @cached_property
     def _teachers(self) -> list[History]:

@@ -73,8 +73,7 @@ def _measure_baselines(board: Board) -> Steps[None]:
     for model in board.space.models:
         board.baselines[model] = yield from board.propose(board.space.baseline(model), "baseline")
     sample = yield from _sample(board, min(FIRST_HEAT, board.plan.items))
-    spent = board.budget - board.left
-    affordable = int(_FOR_BASELINES * board.budget * len(sample) / spent) if spent > 0 else board.plan.items
+    affordable = int(_FOR_BASELINES * board.budget * len(sample) / board.spent) if board.spent else board.plan.items
     if (more := min(affordable, board.plan.items) - len(sample)) > 0:
         sample += yield from _sample(board, more)
     board.items, board.held_back = split(sample)

@@ -55,6 +55,13 @@ def test_a_job_file_named_on_resume_does_not_lift_the_budget(search, tmp_path):
         best_job(halted)
 
 
+def test_a_budget_raised_on_resume_is_spent_as_if_it_had_been_given_at_the_start(search):
+    raised = search({"items": 40}, budget=0.01)
+    assert raised.resume(changes={"limits.cost": 0.1}).state == "finished"
+    assert outcome(raised) == outcome(search({"items": 40}, budget=0.1))
+    assert_sound(raised)
+
+
 def test_replay_names_a_decision_that_the_method_would_not_have_made(search, ledger):
     done = search({"items": 4}, **QUICK)
     first = next(done.events(kinds=[CandidateJudged.kind]))
