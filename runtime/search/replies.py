@@ -76,28 +76,28 @@ class Replies:
     def again(
         self, item: Item, work: Work, fill: Fill, request: Request, body: bytes, *, in_memory: bool
     ) -> CallReused | FailureReused | None:
-        """What is not logged may rest only on this log. A trial that is logged asks again where a call failed."""
-        task, failure = work.task.number, None
-        for name in item.settings.models_for(work.task.role):
-            model = item.settings.models[name]
-            key = digest(model, request, body)
-            if (known := self._outcomes.get((item.opened.id, key))) is None or (
-                in_memory and known.job != self._log.name
-            ):
-                continue
-            if known.reply:
-                return CallReused(
-                    task=task,
-                    model=name,
-                    model_id=model.model,
-                    request=key,
-                    fill=fill,
-                    price=model.price,
-                    job=known.job,
-                    reply=known.reply,
-                )
-            failure = FailureReused(task=task, request=key, job=known.job, reason=known.failure)
-        return failure if in_memory else None
+        """What is not logged may rest only on this log. A trial that is logged asks again where a call failed.
+
+        A fallback's reply does not count: it may be from a candidate that never asked the role's own model.
+        """
+        task, name = work.task.number, item.settings.roles[work.task.role].model
+        model = item.settings.models[name]
+        key = digest(model, request, body)
+        known = self._outcomes.get((item.opened.id, key))
+        if known is None or (in_memory and known.job != self._log.name):
+            return None
+        if known.reply is None:
+            return FailureReused(task=task, request=key, job=known.job, reason=known.failure) if in_memory else None
+        return CallReused(
+            task=task,
+            model=name,
+            model_id=model.model,
+            request=key,
+            fill=fill,
+            price=model.price,
+            job=known.job,
+            reply=known.reply,
+        )
 
     def cost(self, item: Item, works: Iterable[Work]) -> int:
         """At list price, with no discount for a provider's cache. Unknown tokens count as the most allowed."""

@@ -69,6 +69,12 @@ def test_the_optimizer_cannot_give_a_model_to_another_role(search):
     assert search_report(done).rejected["unknown_model"] == 8
 
 
+def test_a_model_is_not_scored_by_the_replies_of_its_fallback(search):
+    job = on("centralized", 4) | {"roles": everyone("centralized", "small")}
+    alone, backed = (search(job, candidates=0, changes={"models.large.fallback": name}) for name in ("", "small"))
+    assert search_report(backed).contenders == search_report(alone).contenders
+
+
 def test_a_beam_is_scored_again_when_its_peers_have_changed(search):
     def rescored(**options):
         done = search(on("sequential", 4), **QUICK | {"depths": [1, 1]}, **options)
