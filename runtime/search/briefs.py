@@ -74,7 +74,7 @@ def optimizer_brief(history: History, asked: AdviceRequested, traces: Mapping[in
     tried += [f"Proposals that were refused for {reason}: {count}" for reason, count in refused.items()]
     return _OPTIMIZER.format(
         role=_role(history, seat),
-        models=_models(history, history.plan.allowed[asked.role] if history.plan.has("joint") else [seat.model]),
+        models=_models(history, history.space.allowed(asked.role) if history.plan.has("joint") else [seat.model]),
         traces="\n".join(_trace(history, asked.role, sample, item) for sample, item in traces.items()),
         tried=_section("Tried so far:", tried),
         rules=_rules(history, seat),

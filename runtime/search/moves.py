@@ -33,8 +33,8 @@ def neighbours(space: Space, design: Design, models: Sequence[str]) -> Iterator[
     if space.is_panel:
         yield from _other_ladders(space, design, models)
     else:
-        for group in space.groups:
-            yield from (space.assign(design, {group[0]: model}) for model in models if model in space.allowed(group))
+        for role, *_ in space.groups:
+            yield from (space.assign(design, {role: model}) for model in models if model in space.allowed(role))
     if space.plan.has("runtime"):
         yield from _other_settings(space, design)
 
@@ -54,7 +54,7 @@ def at_random(space: Space) -> Iterator[Design]:
             seats = _seats(space, shuffled(space.models, seed)[:size])
             design = space.ladder(seats, shuffled((1, 2, 3), seed, "width")[0], space.given)
         else:
-            design = space.assign(space.given, {g[0]: shuffled(space.allowed(g), seed, g)[0] for g in space.groups})
+            design = space.assign(space.given, {g[0]: shuffled(space.allowed(g[0]), seed, g)[0] for g in space.groups})
         others = [design, *_other_settings(space, design)]
         yield others[shuffled(range(len(others)), seed, "settings")[0]]
 

@@ -64,7 +64,7 @@ def _model_fault(history: History, asked: AdviceRequested, models: Mapping[str, 
     if asked.adviser == "coevolver":
         roles, allowed = space.roles, space.models
     else:
-        roles, allowed = [asked.role], space.allowed(next(group for group in space.groups if asked.role in group))
+        roles, allowed = [asked.role], space.allowed(asked.role)
     return None if all(role in roles and model in allowed for role, model in models.items()) else "unknown_model"
 
 

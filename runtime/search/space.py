@@ -35,14 +35,16 @@ class Space:
             and not (self.plan.shared or roles[self.lead].tools)
         )
 
-    def allowed(self, group: Sequence[str]) -> list[str]:
-        return [model for model in self.models if all(model in self.plan.allowed[role] for role in group)]
+    def allowed(self, role: str) -> list[str]:
+        """The models that it may have, and so may all that share its model."""
+        allowed, group = self.plan.allowed, next(group for group in self.groups if role in group)
+        return [model for model in allowed[role] if all(model in allowed[mate] for mate in group)]
 
     def baseline(self, model: str) -> Design:
         """The job with one model, wherever that is allowed."""
         if self.is_panel:
             return self.ladder([self.seat_for(model, self.given.seat(self.lead))], 1, self.given)
-        return self.assign(self.given, {group[0]: model for group in self.groups if model in self.allowed(group)})
+        return self.assign(self.given, {role: model for role in self.roles if model in self.allowed(role)})
 
     def assign(self, design: Design, models: Mapping[str, str], prompts: Mapping[str, int] = {}) -> Design:
         """Roles that share a model change together."""

@@ -75,6 +75,12 @@ def test_a_model_is_not_scored_by_the_replies_of_its_fallback(search):
     assert search_report(backed).contenders == search_report(alone).contenders
 
 
+def test_the_optimizer_is_offered_only_models_that_the_roles_sharing_one_may_all_have(search):
+    shared = ["specialist_1", "specialist_2"]
+    done = search(on("centralized", 4), **QUICK, allowed={"specialist_2": ["large"]}, shared=[shared])
+    assert "unknown_model" not in search_report(done).rejected
+
+
 def test_a_beam_is_scored_again_when_its_peers_have_changed(search):
     def rescored(**options):
         done = search(on("sequential", 4), **QUICK | {"depths": [1, 1]}, **options)
