@@ -112,7 +112,7 @@ def _role(history: History, seat: Seat) -> str:
 def _rules(history: History, seat: Seat) -> str:
     own = history.space.settings.roles[seat.like].prompt
     names = ", ".join(f"{{{name}}}" for name in dict.fromkeys(PLACEHOLDER.findall(own)))
-    return _RULES + _WHOLE.format(names=names) + _OPENING * bool(opening(own))
+    return _RULES + _WHOLE.format(names=names) + _OPENING * bool(opening(history.prompt_of(seat) or ""))
 
 
 def _models(history: History, names: Sequence[str]) -> str:

@@ -41,12 +41,12 @@ def read_proposal(history: History, asked: AdviceRequested, reply: Reply | None)
     head, *body = _PROMPT.split(split_reasoning(reply.text)[1], 1)
     if not (prompt := _WRAPPED.sub(r"\1\2", "".join(body).strip()).strip()):
         return Proposal("unreadable")
-    own = history.space.settings.roles[asked.role].prompt
-    if opening(own) and not PLACEHOLDER.search(prompt):  # as in a job file, it gives only instructions
-        prompt += own.removeprefix(opening(own))
+    shown = history.prompt_of(history.design(asked.candidate).seat(asked.role)) or ""
+    if opening(shown) and not PLACEHOLDER.search(prompt):  # as in a job file, it gives only instructions
+        prompt += shown.removeprefix(opening(shown))
     analysis, *named = _MODELS.split(head, 1)
     analysis, models = _ANALYSIS.sub("", analysis).strip(), dict(_assignments("".join(named), asked.role))
-    fault = _model_fault(history, asked, models) or _prompt_fault(history, own, prompt)
+    fault = _model_fault(history, asked, models) or _prompt_fault(history, asked.role, prompt)
     return Proposal(fault, prompt, analysis, {} if fault else models)
 
 
@@ -68,7 +68,8 @@ def _model_fault(history: History, asked: AdviceRequested, models: Mapping[str, 
     return None if all(role in roles and model in allowed for role, model in models.items()) else "unknown_model"
 
 
-def _prompt_fault(history: History, own: str, prompt: str) -> Fault | None:
+def _prompt_fault(history: History, role: str, prompt: str) -> Fault | None:
+    own = history.space.settings.roles[role].prompt
     before, after = set(PLACEHOLDER.findall(own)), set(PLACEHOLDER.findall(prompt))
     if before - after:
         return "lost_placeholder"

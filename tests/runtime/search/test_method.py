@@ -81,6 +81,16 @@ def test_the_optimizer_is_offered_only_models_that_the_roles_sharing_one_may_all
     assert "unknown_model" not in search_report(done).rejected
 
 
+def test_a_new_first_paragraph_keeps_the_rest_of_the_prompt_that_the_optimizer_was_shown(search):
+    rest = "\n\nMind the parcel. {fields}{passages}{replies}{known}{slots}{format}"
+
+    def coach(request):
+        return "MODEL: small\nPROMPT: " + ("Be terse." if "Mind the parcel" in request.prompt else f"Answer.{rest}")
+
+    done = search({"items": 8, "coach": coach}, **QUICK | {"depths": [2]}, without=["coevolution"])
+    assert f"Be terse.{rest}" in [prompt.text for prompt in bodies(done, "prompt.written")]
+
+
 def test_a_beam_is_scored_again_when_its_peers_have_changed(search):
     def rescored(**options):
         done = search(on("sequential", 4), **QUICK | {"depths": [1, 1]}, **options)
