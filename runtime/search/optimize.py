@@ -1,6 +1,7 @@
 """`optimize`: check what a search is asked to do, log it, and run it."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from math import isfinite
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from unitledger.runtime.jobfile.loading import Changes, JobSource
 
 ITEMS, CANDIDATES, DEPTHS = 200, 300, (3, 2, 2)
+_TRIAL = re.compile(r"(.*)@[1-9][0-9]*", re.DOTALL)
 
 
 class Options(TypedDict, total=False):
@@ -168,9 +170,9 @@ def _shared(
 
 def _check_items(settings: Settings, plan: Plan) -> None:
     gold = read_gold(Path(settings.folder, plan.gold), settings.slots) if plan.gold else None
-    found = sum(1 for _ in usable(Path(settings.folder, settings.input.path), gold))
-    if found < HELD_BACK:
+    ids = {entry.id for entry in usable(Path(settings.folder, settings.input.path), gold)}
+    if len(ids) < HELD_BACK:
         kind = "items with gold" if gold else "items"
-        raise InputError(
-            f"a search needs at least {HELD_BACK} {kind}, so that some can be held back, and found {found}"
-        )
+        raise InputError(f"a search holds some items back, so it needs {HELD_BACK} {kind}, and found {len(ids)}")
+    if clashes := [id for id in ids if (trial := _TRIAL.fullmatch(id)) and trial[1] in ids]:
+        raise InputError(f"the item {min(clashes)!r} has the name that a search gives another item's trial: rename it")

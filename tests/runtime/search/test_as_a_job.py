@@ -62,6 +62,13 @@ def test_a_budget_raised_on_resume_is_spent_as_if_it_had_been_given_at_the_start
     assert_sound(raised)
 
 
+def test_an_item_that_bears_the_name_of_anothers_trial_is_refused(ledger, tmp_path):
+    job = simulated.tables(tmp_path)
+    write_jsonl(tmp_path / "items.jsonl", [{"id": id, "question": "?"} for id in ("lease@1", "lease", "a@b", "a")])
+    with pytest.raises(InputError, match="'lease@1'"):
+        create_search(ledger, job, budget=1)
+
+
 def test_replay_names_a_decision_that_the_method_would_not_have_made(search, ledger):
     done = search({"items": 4}, **QUICK)
     first = next(done.events(kinds=[CandidateJudged.kind]))
