@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from unitledger import InputError, best_job, create_search, optimize, search_report
+from unitledger import InputError, best_job, create_search, optimize, search_report, write_best
 from unitledger.events.search_events import CandidateJudged
 from unitledger.runtime.audit.bundles import export_job, open_bundle
 from unitledger.runtime.audit.erasure import erase_item
@@ -67,6 +67,12 @@ def test_an_item_that_bears_the_name_of_anothers_trial_is_refused(ledger, tmp_pa
     write_jsonl(tmp_path / "items.jsonl", [{"id": id, "question": "?"} for id in ("lease@1", "lease", "a@b", "a")])
     with pytest.raises(InputError, match="'lease@1'"):
         create_search(ledger, job, budget=1)
+
+
+def test_a_job_with_a_function_that_has_no_name_is_never_written(ledger, search, tmp_path):
+    done = search({"items": 4}, candidates=0, changes={"models.large.function": simulated.large})
+    with pytest.raises(InputError, match="passed as an object"):
+        write_best(ledger.job(done.name), tmp_path / "best.toml")
 
 
 def test_replay_names_a_decision_that_the_method_would_not_have_made(search, ledger):
