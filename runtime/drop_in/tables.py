@@ -5,12 +5,12 @@ from typing import Any
 
 from unitledger.errors import InputError
 from unitledger.events.settings import Settings
+from unitledger.operators.folding import fold
 from unitledger.operators.slots import Json
 from unitledger.operators.units.base import UnreadableReplyError
 from unitledger.operators.units.call_shapes import as_call
 from unitledger.operators.units.loose_json import find_json, is_unclosed
 from unitledger.operators.units.reasoning import split_reasoning
-from unitledger.operators.values import fold
 from unitledger.runtime.jobfile.tables import Table, mistake, table
 from unitledger.runtime.models.recordings import Seat
 from unitledger.runtime.schemas import CRITIQUE

@@ -2,7 +2,7 @@
 
 import re
 from ipaddress import ip_address
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
@@ -24,10 +24,10 @@ def resolve_models(given: dict[str, Table]) -> dict[str, Model]:
 
 
 def _model(keys: Table, key: str) -> Model:
-    url = _url(keys, key)
-    provider = keys.get("provider") or _provider(keys, url.hostname or "")
+    host = _host(keys, key)
+    provider = keys.get("provider") or _provider(keys, host)
     defaults = dict(_DEFAULTS.get(str(provider), {}))
-    if _is_loopback(url.hostname or ""):
+    if _is_loopback(host):
         defaults["concurrency"] = _LOOPBACK_CONCURRENCY
     if provider == "embedded":
         from unitledger.runtime.models.embedded import DEFAULT_MODEL
@@ -40,25 +40,21 @@ def _model(keys: Table, key: str) -> Model:
         raise mistake(f"{key}.{needed}", f"missing. Add {needed} = … under [{key}]")
     if model.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", model.api_key_env):
         raise mistake(f"{key}.api_key_env", "give the name of an environment variable, never the key itself")
-    if (
-        model.price is None
-        and model.provider in ("openai", "azure", "anthropic")
-        and not _is_loopback(url.hostname or "")
-    ):
+    if model.price is None and model.provider in ("openai", "azure", "anthropic") and not _is_loopback(host):
         from unitledger.runtime.models.prices import known_price
 
         return replace(model, price=known_price(model))
     return model
 
 
-def _url(keys: Table, key: str) -> SplitResult:
+def _host(keys: Table, key: str) -> str:
     try:
         url = urlsplit(str(keys.get("url", "")))
     except ValueError:
         raise mistake(f"{key}.url", "expected an address such as http://localhost:11434/v1") from None
     if "@" in url.netloc or re.search("key|token|secret|sig", url.query, re.IGNORECASE):
         raise mistake(f"{key}.url", "it would put a credential in the log. Name its variable in api_key_env")
-    return url
+    return url.hostname or ""
 
 
 def _provider(keys: Table, host: str) -> str:

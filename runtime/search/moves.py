@@ -14,7 +14,7 @@ MOST_RUNGS = 5  # seats in an escalation
 _OPENERS = 4  # the best-value models, of which every pair is tried first
 _MOST_ROUNDS = 5
 
-Changes = dict[str, str | float | None]
+MergeKeys = dict[str, str | float | None]
 
 
 def openings(space: Space, models: Sequence[str]) -> Iterator[Design]:
@@ -107,9 +107,9 @@ def _other_settings(space: Space, design: Design) -> Iterator[Design]:
                 yield replace(design, seats=seats)
 
 
-def _merges(space: Space) -> list[Changes]:
+def _merges(space: Space) -> list[MergeKeys]:
     """Rules for when a value is admitted, and when it is in doubt. The first asks on until most agree."""
-    plain: Changes = {"price": "none", "threshold": 0.0, "min_score": 0.0, "near_miss": None}
+    plain: MergeKeys = {"price": "none", "threshold": 0.0, "min_score": 0.0, "near_miss": None}
     priced = plain | {"price": "exact" if space.plan.measure == "exact" else "f1"}
     by_chance = [
         priced | {"min_score": 0.6, "near_miss": 0.4},
@@ -124,6 +124,6 @@ def _merges(space: Space) -> list[Changes]:
     return [rule | {"score": "share"} for rule in by_chance] + [rule | {"score": "agreement"} for rule in by_votes]
 
 
-def _with_merge(space: Space, design: Design, changes: Changes) -> Design:
+def _with_merge(space: Space, design: Design, changes: MergeKeys) -> Design:
     differing = {key: value for key, value in changes.items() if getattr(space.settings.merge, key) != value}
     return replace(design, merge=tuple(sorted(differing.items())))

@@ -34,14 +34,13 @@ _SLICE_S = 0.1  # of work in memory between commits, and so between looks at a h
 class Searcher:
     """Give a runner its `placement` and its `source`."""
 
-    _shift: Shift
+    _shift: Shift  # from `placement`, which the runner enters before it asks for an item
 
     def __init__(self) -> None:
         self.ended = False
         self._queue: list[ItemOpened] = []
 
-    def source(self, shift: Shift) -> "Searcher":
-        self._shift = shift
+    def source(self, _: Shift) -> "Searcher":
         return self
 
     @asynccontextmanager

@@ -94,9 +94,8 @@ class Space:
         )
         if seat.role != seat.like:
             role = replace(role, team=seat.role)
-        if (
-            self.settings.models[seat.model].provider == "embedded"
-        ):  # its defaults leave a job file no way to unset these
+        if self.settings.models[seat.model].provider == "embedded":
+            # Its defaults leave a job file no way to unset these.
             role = replace(role, count=role.count or 1, slots_per_call=role.slots_per_call or len(self.settings.slots))
         return replace(role, from_round=seat.rung, to_round=seat.rung) if seat.rung else role
 
