@@ -11,6 +11,8 @@ from unitledger.events.settings import Role, Step
 from unitledger.runtime.jobfile.tables import Table, convert, mistake
 from unitledger.runtime.jobfile.topologies import CHECK, DEBATE, READ, TOPOLOGIES, RoleDefaults
 
+# A prompt with none of these gives only instructions, and a body is added to it.
+_OF_A_WHOLE_PROMPT = ("{slots}", "{ask}", "{passages}", "{bare_passages}")
 _BODY = "\n\n{fields}{passages}{replies}{known}Questions:\n{slots}\n{format}"
 # A small model follows examples, where it would ignore a description of the reply.
 _EMBEDDED_READ = "Answer each question from its text. Copy names in full. If the text does not say, answer null."
@@ -67,8 +69,7 @@ def _role(name: str, defaults: RoleDefaults, keys: Table, *, embedded: bool) -> 
     reading = _EMBEDDED_READING | ({"count": 1} if "team" in defaults else {}) if embedded else {}
     keys = {"team": name} | reading | defaults | keys
     prompt = keys["prompt"]
-    if isinstance(prompt, str) and not any(f"{part}}}" in prompt for part in ("{slots", "{ask", "passages")):
-        # It gives only instructions.
+    if isinstance(prompt, str) and not any(placeholder in prompt for placeholder in _OF_A_WHOLE_PROMPT):
         if embedded and keys.get("duty", "propose") == "propose" and keys.get("units", "auto") in ("auto", "json"):
             keys["prompt"] = (_EMBEDDED_READ if prompt == READ else prompt.rstrip()) + _EMBEDDED_BODY
         else:

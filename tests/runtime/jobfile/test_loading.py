@@ -114,3 +114,9 @@ def test_resolved_settings_load_as_themselves(write, topology):
     job = load_job(write(JOB), {"run.topology": topology, "limits.calls": 5})
 
     assert load_job(job, {"limits.calls": 5}).settings == job.settings
+
+
+def test_instructions_that_name_a_field_of_passages_are_still_given_the_questions(write):
+    settings = load_job(write(JOB), {"roles.reader.prompt": "Answer from {top_passages}."}).settings
+
+    assert settings.roles["reader"].shows("slots")
