@@ -19,6 +19,7 @@ from unitledger.operators.search.score import Feedback, win_rate
 from unitledger.runtime.audit.lineage import ErasedIds, erased_ids
 from unitledger.runtime.evaluation.gold import Gold, read_gold
 from unitledger.runtime.inputs import Entry, scan
+from unitledger.runtime.notices import warn
 from unitledger.runtime.scheduling.workforce import Shift
 from unitledger.runtime.search.board import budget_of
 from unitledger.runtime.search.briefs import coevolver_brief, optimizer_brief
@@ -69,6 +70,9 @@ class Lab:
         self.trials.wanted |= {entry.id: self._shift.opener.open(entry) for entry in unopened}
         if self.trials.wanted:
             return None
+        for opened in (self.trials.sample(numbers[entry.id]) for entry in entries):
+            if opened.unreadable:
+                warn("an item cannot be read, so no candidate gets it right", item=opened.id, cause=opened.unreadable)
         if gold := self._gold:
             for entry in entries:
                 labels = {slot: tuple(targets) for slot, targets in gold.labels[entry.id].items()}

@@ -75,6 +75,14 @@ def test_a_job_with_a_function_that_has_no_name_is_never_written(ledger, search,
         write_best(ledger.job(done.name), tmp_path / "best.toml")
 
 
+def test_a_sampled_item_that_cannot_be_read_is_named(search, tmp_path, caplog):
+    (folder := tmp_path / "documents").mkdir()
+    for name in ("a.pdf", "b.pdf", "c.pdf", "d.pdf"):
+        (folder / name).write_text("%PDF- and no more")
+    search({"input": {"path": folder}, "slots": {"answer": {"ask": "What?"}}}, gold=None, candidates=0)
+    assert caplog.text.count("cannot be read, so no candidate gets it right' item='a.pdf'") == 1
+
+
 def test_replay_names_a_decision_that_the_method_would_not_have_made(search, ledger):
     done = search({"items": 4}, **QUICK)
     first = next(done.events(kinds=[CandidateJudged.kind]))
