@@ -93,8 +93,8 @@ def _history(log: JobLog, until: int | None) -> Iterator[Settings]:
         match record.event():
             case JobStarted(settings=settings):
                 yield settings
-            case JobAmended(models=models):
-                yield replace(settings, models=models)
+            case JobAmended() as amendment:
+                yield amendment.applied_to(settings)
 
 
 class Recall:
@@ -171,6 +171,7 @@ class Recall:
     def _matches(self, request: Request, body: bytes) -> Iterator[tuple[str, str, _Outcome]]:
         """Each outcome that fits, after the model's name and the request's digest in this job."""
         settings, live = self._item.settings, self._reuse.live
+        first_choice: set[str] = set()
         for name in settings.models_for(request.role):
             digests = [digest(model, request, body).partition(".") for model in self._models[name]]
             own, _, tools = digests[0]
@@ -181,8 +182,10 @@ class Recall:
                 else:
                     same_tools = _tools(settings, request.role) == _tools(outcome.source.history[0], request.role)
                     fits = bool(outcome.reply or outcome.failure) and same_tools
-                if fits:
+                # A fallback's outcome counts only where it stood in for the same model.
+                if fits and not (first_choice and first_choice.isdisjoint(_asked_first(outcome.source, request, body))):
                     yield name, own + dot + its_tools, outcome
+            first_choice = first_choice or {key for key, _, _ in digests}
 
     def _again(self, task: int, fill: Fill, model: str, request: str, outcome: _Outcome) -> Event:
         job, reply = outcome.source.log.name, outcome.reply
@@ -192,6 +195,13 @@ class Recall:
         return CallReused(
             task=task, model=model, model_id=model_id, request=request, fill=fill, price=price, job=job, reply=reply
         )
+
+
+def _asked_first(source: _Source, request: Request, body: bytes) -> Iterator[str]:
+    """The request's digests, less tools, for the model that its role had in the source."""
+    for settings in source.history:
+        if role := settings.roles.get(request.role):
+            yield digest(settings.models[role.model], request, body).partition(".")[0]
 
 
 def _tools(settings: Settings, role: str) -> list[object]:

@@ -314,3 +314,23 @@ def test_a_fork_of_a_bundle_runs_nothing_that_it_names(cli, ledger, tmp_path):
 
     assert cli("fork", "two", "--live", "--job", "job.toml", "--json")[:2] == (0, table)
     assert Path("ran").exists()
+
+
+def test_a_model_is_not_spoken_for_by_its_fallbacks_old_replies(ledger, tmp_path):
+    small, large = Counting(lambda _: {"answer": "small"}), Counting(lambda _: {"answer": "large"})
+    models = {"small": {"function": small}, "large": {"function": large, "fallback": "small"}}
+    parent = ledger.run(questions(tmp_path, small, models=models, roles={"reader": {"model": "small"}}))
+
+    (child := fork(parent, {"roles.reader.model": "large"}, live=True)).resume()
+
+    assert values(child) == {("q0", "answer"): ["large"]}
+
+
+def test_a_fallback_that_stood_in_is_reused(ledger, tmp_path):
+    small, large = Counting(lambda _: {"answer": "small"}), Counting(lambda _: 1 / 0)
+    models = {"small": {"function": small}, "large": {"function": large, "fallback": "small"}}
+    parent = ledger.run(questions(tmp_path, small, models=models, roles={"reader": {"model": "large"}}))
+
+    (child := fork(parent, {}, live=True)).resume()
+
+    assert (values(child), child.status().calls) == ({("q0", "answer"): ["small"]}, 0)
