@@ -27,7 +27,7 @@ class Contest(NamedTuple):
     incumbents: Container[ValueId] = ()
     vetoed: Container[ValueId] = ()
     outlook: Outlook = Outlook()  # for the price rule
-    denied: Container[ValueId] = ()  # by the checker
+    checks: Mapping[ValueId, bool | None] = {}  # the checker's answers; None where it gave none
 
 
 class Ruling(Struct, frozen=True, gc=False):
@@ -43,7 +43,7 @@ def merge_alone(contest: Contest, rules: Rules) -> list[Ruling]:
         if contest.slot.most is not None and place >= contest.slot.most:
             rulings += [Ruling(candidate, "over_budget") for candidate in rivals]
         else:
-            rulings += _seat(rivals, rules)
+            rulings += _seat(rivals, contest, rules)
     return rulings
 
 
@@ -77,7 +77,7 @@ def merge_group(contests: Mapping[str, Contest], rules: Rules, feasibility: Feas
             # A rival that could not stand in the winner's place makes no tie.
             barred = [c for c in losers if c.score == winner.score and violation([*others, c])]
             rulings += [Ruling(c, *objections[id(c)]) for c in barred]
-            rulings += _seat([winner, *(c for c in losers if c not in barred)], rules)
+            rulings += _seat([winner, *(c for c in losers if c not in barred)], contests[winner.proposal.slot], rules)
     return rulings, method
 
 
@@ -93,7 +93,7 @@ def _eligible(contest: Contest, rules: Rules) -> tuple[list[list[Candidate]], li
             refused.append(Ruling(candidate, "vetoed"))
         elif proposal.fault:
             refused.append(Ruling(candidate, proposal.fault, proposal.detail))
-        elif value in contest.denied:
+        elif contest.checks.get(value) is False:
             refused.append(Ruling(candidate, "infeasible", "the checker said that it is wrong"))
         elif candidate.score < threshold:
             refused.append(_too_low(candidate, rules))
@@ -117,12 +117,14 @@ def _too_low(candidate: Candidate, rules: Rules, why: str = "") -> Ruling:
     return Ruling(candidate, "disputed" if near else "under_threshold", why)
 
 
-def _seat(rivals: Sequence[Candidate], rules: Rules) -> Iterator[Ruling]:
+def _seat(rivals: Sequence[Candidate], contest: Contest, rules: Rules) -> Iterator[Ruling]:
     winner, *losers = rivals
     if losers and rules.doubt_ties and losers[0].score == winner.score:
         yield Ruling(winner, "tied")
     elif winner.score == 0 or (rules.min_score and winner.score < exact(rules.min_score)):
         yield Ruling(winner, "weak")
+    elif contest.checks and contest.checks.get(winner.proposal.id, True) is None:
+        yield Ruling(winner, "weak", "the checker gave no answer")
     else:
         yield Ruling(winner, "admitted")
     for loser in losers:

@@ -8,7 +8,7 @@ from unitledger.operators.pool import Value, ValueId
 Verdict = Literal[
     "admitted",
     "tied",  # admitted, but a rival scores as much
-    "weak",  # admitted, but with no score or under `min_score`
+    "weak",  # admitted, but with no score, under `min_score`, or with no answer from the checker
     "outscored",
     "within_margin",  # it does not lead the incumbent by the margin
     "under_threshold",  # or not worth its price

@@ -53,7 +53,9 @@ def read_reply(item: Item, work: Work, reply: Reply, read_units: UnitMap) -> lis
         return [ReplyRead(task=task.number, unreadable="it asked for tools after its last tool step")]
     if duty != "propose":
         options = ("yes", "no") if duty == "check" else settings.graph[0].choices if duty == "select" else ()
-        return [ReplyRead(task=task.number, choice=_choice(reply.text, options))]
+        choice = _choice(reply.text, options)
+        unclear = "the checker said neither yes nor no" if duty == "check" and not choice else ""
+        return [ReplyRead(task=task.number, choice=choice, unreadable=unclear)]
 
     slots = {name: settings.slots[name] for name in task.slots}
     if gives_critique(settings, task):

@@ -90,8 +90,7 @@ def _contest(item: Item, name: str, *, whole: bool = False) -> Contest:
     expected = Outlook() if poll.rules.price == "none" else outlook(poll)
     # The calibrated score has learned what the checker's word is worth. To any other it is final.
     checks = {} if poll.rules.score == "calibrated" else poll.pool.checked
-    denied = {value for value, confirmed in checks.items() if confirmed is False}
-    return Contest(slot, scored, item.table[name].admitted, vetoed, expected, denied)
+    return Contest(slot, scored, item.table[name].admitted, vetoed, expected, checks)
 
 
 def _withdrawals(item: Item, candidate: Candidate) -> Iterator[Ruling]:

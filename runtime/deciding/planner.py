@@ -25,7 +25,15 @@ def plan_round(item: Item, gaps: Mapping[str, Gap]) -> RoundOpened | None:
 
 def plan_retry(item: Item) -> RoundOpened | None:
     failed = [work.task for work in item.work if work.needs_retry]
-    tasks = tuple(replace(task, number=n, retries=task.number) for n, task in enumerate(failed, len(item.work)))
+    anew = {task.number: number for number, task in enumerate(failed, len(item.work))}
+
+    def latest(numbers: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(anew.get(number, number) for number in numbers)
+
+    tasks = tuple(
+        replace(t, number=anew[t.number], retries=t.number, after=latest(t.after), critiques=latest(t.critiques))
+        for t in failed
+    )
     return RoundOpened(item.round + 1, tasks) if tasks else None
 
 

@@ -137,9 +137,11 @@ def _cell(item: Item, slot: str, override: Override | None, halt: JobHalted | No
         return Cell("overridden", entries, None if entries else "cleared", said)
     if not entries:
         return Cell("empty", (), *_why_empty(item, slot, halt))
-    doubts = {value.verdict for value in held if isinstance(value, Standing)}
-    if "tied" in doubts or "weak" in doubts:
-        return Cell("contested", entries, detail="a rival scores as much" if "tied" in doubts else "its score is low")
+    doubts = {value.verdict: value.detail for value in held if isinstance(value, Standing)}
+    if "tied" in doubts:
+        return Cell("contested", entries, detail="a rival scores as much")
+    if "weak" in doubts:
+        return Cell("contested", entries, detail=doubts["weak"] or "its score is low")
     if any(id not in item.table[slot].admitted for id in item.table[slot].doubtful):
         return Cell("contested", entries, detail="another value was nearly admitted")
     if item.stop and slot in item.gaps and item.gaps[slot].reason == "open" and item.has_unread(slot):

@@ -231,6 +231,37 @@ def test_a_value_that_the_checker_denies_is_refused(ledger, tmp_path):
     assert_sound(done)
 
 
+@pytest.mark.parametrize("first_answer", [lambda: "That is incorrect.", lambda: 1 / 0])
+def test_a_value_is_doubtful_until_the_checker_has_answered(ledger, tmp_path, first_answer):
+    answers = [lambda: "yes", first_answer]
+
+    def model(request):
+        return answers.pop()() if request.role == "judge" else {"answer": "A"}
+
+    done = ledger.run(questions(tmp_path, model, merge={"checker": "judge"}))
+    cell = done.row("q0")["answer"]
+    assert (cell.value, cell.state, cell.detail) == ("A", "contested", "the checker gave no answer")
+
+    done.resume(retry_failed=True)
+    assert done.row("q0")["answer"].state == "admitted"
+    assert_sound(done)
+
+
+def test_a_retried_follower_sees_the_replies_of_those_retried_before_it(ledger, tmp_path):
+    prompts = None
+
+    def model(request):
+        prompts.append(request.prompt)
+        return {"answer": "A"}
+
+    done = ledger.run(questions(tmp_path, model, run={"topology": "centralized", "rounds": 1}))
+    prompts = []
+    done.resume(retry_failed=True)
+
+    assert "<reply from" in prompts[-1]
+    assert_sound(done)
+
+
 def test_a_rival_that_breaks_a_constraint_makes_no_tie(ledger, tmp_path):
     slots = {name: {"ask": "?", "type": "number"} for name in ("start", "end")}
     constraints = [{"rule": "increasing", "slots": ["start", "end"]}]
