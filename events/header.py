@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from copy import copy
 
-from msgspec.structs import replace
-
 from unitledger.errors import LogError
 from unitledger.events.codec import Event
 from unitledger.events.evidence import Document
@@ -50,4 +48,4 @@ class Header:
             case VariantDefined():
                 self.variants[event.number] = event
             case JobAmended():
-                self.settings = replace(self.settings, limits=event.limits, models=event.models)
+                self.settings = event.applied_to(self.settings)

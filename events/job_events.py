@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from unitledger.events.codec import Event, event
 from unitledger.events.evidence import Document
@@ -84,6 +85,11 @@ class JobAmended(Struct, Event, frozen=True):
     by: str
     limits: Limits
     models: dict[str, Model]
+    items_in_flight: int
+
+    def applied_to(self, settings: Settings) -> Settings:
+        run = replace(settings.run, items_in_flight=self.items_in_flight)
+        return replace(settings, limits=self.limits, models=self.models, run=run)
 
 
 @event("job.finished")

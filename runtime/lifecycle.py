@@ -141,12 +141,12 @@ def _take_over(log: JobLog, job: JobFile, asker: str | None, keep_halt: bool) ->
 
 
 def _amendment(logged: Settings, wanted: Settings, by: str) -> JobAmended | None:
-    amended = replace(logged, limits=wanted.limits, models=wanted.models)
-    wanted = replace(wanted, folder=logged.folder, run=replace(wanted.run, items_in_flight=logged.run.items_in_flight))
+    amendment = JobAmended(by, wanted.limits, wanted.models, wanted.run.items_in_flight)
+    amended, wanted = amendment.applied_to(logged), replace(wanted, folder=logged.folder)
     if changed := [name for name in Settings.__struct_fields__ if getattr(amended, name) != getattr(wanted, name)]:
         raise InputError(f"only limits and models can change on resume, but [{changed[0]}] differs: fork the job")
     check_models(amended)
-    return None if amended == logged else JobAmended(by, amended.limits, amended.models)
+    return None if amended == logged else amendment
 
 
 @contextmanager

@@ -96,6 +96,11 @@ class JobLog:
         (row,) = self.database.execute(f"SELECT {sums} FROM events WHERE job = ? AND position <= ?", [self.id, until])
         return tuple(int(total or 0) for total in row)
 
+    def cost_by_item(self, until: int) -> dict[int, int]:
+        """In nano-dollars, from the envelopes, for the items that cost anything."""
+        sql = "SELECT item, sum(cost_nano_usd) FROM events WHERE job = ? AND position <= ? GROUP BY item"
+        return {item: int(cost) for item, cost in self.database.execute(sql, [self.id, until]) if cost}
+
     def save_tally(self, tally: Tally) -> None:
         self.database.execute(
             "INSERT INTO tally_cache VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET tally = excluded.tally",

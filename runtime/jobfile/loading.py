@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from unitledger.errors import InputError
+from unitledger.events.model_settings import Model
 from unitledger.events.settings import Gates, Input, Limits, Reuse, Run, Settings, Tool
 from unitledger.operators.calibration import Calibration
 from unitledger.operators.constraints import Constraint
@@ -82,6 +83,8 @@ def _stale(settings: Settings, changes: Changes) -> Iterator[str]:
     for name, model in settings.models.items():
         if changes.get(f"models.{name}.model", model.model) != model.model:
             yield f"models.{name}.price"
+        if f"models.{name}.concurrency" in changes and settings.run.items_in_flight == _enough_items(settings.models):
+            yield "run.items_in_flight"
     for name, slot in settings.slots.items():
         by_default = slot.support != slot.support_without_documents
         if f"slots.{name}.support" in changes:
@@ -90,6 +93,11 @@ def _stale(settings: Settings, changes: Changes) -> Iterator[str]:
             yield f"slots.{name}.support"
     if "merge.calibration" in changes and settings.merge.score in ("agreement", "calibrated"):
         yield "merge.score"
+
+
+def _enough_items(models: Mapping[str, Model]) -> int:
+    """To keep every model busy while other items are being merged or opened."""
+    return min(2 * sum(model.concurrency for model in models.values()), 2048)
 
 
 def _read_toml(path: Path) -> Table:
@@ -149,11 +157,7 @@ def _resolve(given: Table) -> Settings:
     slots = {name: _slot(keys, f"slots.{name}") for name, keys in tables(given.get("slots", {}), "slots").items()}
     models = resolve_models(tables(given.get("models", {}), "models"))
     own_graph = listed_tables(given.get("graph", []), "graph")
-    run_defaults = {
-        "topology": "graph" if own_graph else "independent",
-        # Enough to keep every model busy while other items are being merged or opened.
-        "items_in_flight": min(2 * sum(model.concurrency for model in models.values()), 2048),
-    }
+    run_defaults = {"topology": "graph" if own_graph else "independent", "items_in_flight": _enough_items(models)}
     run = convert(run_defaults | table(given.get("run", {}), "run"), Run, "run")
     merge = _merge(table(given.get("merge", {}), "merge"), Path(_folder(given)))
     roles, graph = resolve_roles(

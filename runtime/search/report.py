@@ -148,17 +148,14 @@ def _last_checks(history: History, candidates: list[int], baseline: int, items: 
 
 def _spend(job: "Job", at: int | None) -> dict[str, int]:
     """From envelopes. What an erased item cost stands, though its purpose is no longer known."""
-    sql = "SELECT item, SUM(cost_nano_usd) FROM events WHERE job = ? AND position <= ? GROUP BY item"
     names = {entry.number: entry.id for entry in job.log.items.entries()}
     spend = dict.fromkeys(("trials", "optimizer", "judge"), 0)
-    for item, nano_usd in job.log.database.execute(sql, [job.log.id, job.log.tally().position if at is None else at]):
-        if not nano_usd:
-            continue
+    for item, nano_usd in job.log.cost_by_item(job.log.tally().position if at is None else at).items():
         variant = names.get(item, "").rpartition("@")[2]
         purpose = (
             {str(OPTIMIZER): "optimizer", str(JUDGE): "judge"}.get(variant, "trials") if item in names else "erased"
         )
-        spend[purpose] = spend.get(purpose, 0) + int(nano_usd)
+        spend[purpose] = spend.get(purpose, 0) + nano_usd
     return spend
 
 

@@ -249,3 +249,15 @@ def test_input_that_goes_bad_in_mid_run_costs_no_call_in_flight(ledger, tmp_path
         created.resume()
 
     assert len(bodies(created, "call.returned")) == created.status().calls > 0
+
+
+def test_a_concurrency_that_is_raised_on_resume_is_reached(ledger, tmp_path):
+    all_at_once = threading.Barrier(8, timeout=20)
+
+    def model(request):
+        return {"answer": "first" if request.item == "q0" else f"place {all_at_once.wait()}"}
+
+    halted = ledger.run(questions(tmp_path, {"function": model, "concurrency": 1}, 9, limits={"calls": 1}))
+    halted.resume(changes={"limits.calls": 9, "models.fake.concurrency": 8})
+
+    assert (len(values(halted)), halted.settings.run.items_in_flight) == (9, 16)
