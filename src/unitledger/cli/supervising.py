@@ -1,6 +1,6 @@
 """Commands by which a person steps in: halt, approve, deny, override."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -33,42 +33,30 @@ def halt(
         tell(f"{name} has already finished.")
 
 
-@commands.command()
-def approve(
-    name: Name,
-    requests: Requests = None,
-    every: Every = False,
-    reason: Reason = "",
-    by: By = None,
-    db: Db = None,
-    via: Via = None,
-) -> None:
-    """Let a tool call, a round or more spend go ahead."""
-    if via is not None:
-        send_via(via, db, name, "approve", requests=requests or (), every=every, reason=reason, by=by)
-        return
-    job = open_job(name, db)
-    job.approve(*(chosen := _chosen(job, requests, every=every)), reason=reason, by=by)
-    _done(job, db, f"Approved {', '.join(chosen)}.")
+def _answering(action: Literal["approve", "deny"], done: str, summary: str) -> None:
+    def command(
+        name: Name,
+        requests: Requests = None,
+        every: Every = False,
+        reason: Reason = "",
+        by: By = None,
+        db: Db = None,
+        via: Via = None,
+    ) -> None:
+        if via is not None:
+            send_via(via, db, name, action, requests=requests or (), every=every, reason=reason, by=by)
+            return
+        job = open_job(name, db)
+        chosen = _chosen(job, requests, every=every)
+        (job.approve if action == "approve" else job.deny)(*chosen, reason=reason, by=by)
+        _done(job, db, f"{done} {', '.join(chosen)}.")
+
+    command.__doc__ = summary
+    commands.command(action)(command)
 
 
-@commands.command()
-def deny(
-    name: Name,
-    requests: Requests = None,
-    every: Every = False,
-    reason: Reason = "",
-    by: By = None,
-    db: Db = None,
-    via: Via = None,
-) -> None:
-    """Refuse a tool call, a round or more spend."""
-    if via is not None:
-        send_via(via, db, name, "deny", requests=requests or (), every=every, reason=reason, by=by)
-        return
-    job = open_job(name, db)
-    job.deny(*(chosen := _chosen(job, requests, every=every)), reason=reason, by=by)
-    _done(job, db, f"Denied {', '.join(chosen)}.")
+_answering("approve", "Approved", "Let a tool call, a round or more spend go ahead.")
+_answering("deny", "Denied", "Refuse a tool call, a round or more spend.")
 
 
 def _chosen(job: "unitledger.Job", named: list[str] | None, *, every: bool) -> list[str]:
