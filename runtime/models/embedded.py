@@ -55,18 +55,17 @@ def _require(module: str) -> None:
 
 async def _download(name: str, *, tried: Path) -> Path:
     _require("huggingface_hub")
-    child = await _Child.start("download", name, stderr=None)  # its progress bars are for the user
+    child = await _Child.start("download", name, stderr=None)  # the hub's warnings are for the user
     try:
-        answer = await child.receive()
+        while "note" in (answer := await child.receive()):
+            print(answer["note"], file=sys.stderr)  # from this process, where a live bar makes room for it
     except _PIPE_CLOSED:
         raise InputError(f"The download of the model {name!r} stopped early. Run again to retry.") from None
     finally:
         await child.close()
     if "error" in answer:
-        raise InputError(
-            f"Cannot get the model {name!r}. There is no folder {tried}, "
-            f"and downloading it from Hugging Face failed: {answer['error']}"
-        )
+        cause = answer["error"].removesuffix(".")
+        raise InputError(f"Cannot get the model {name!r} from Hugging Face: {cause}. Nor is there a folder {tried}")
     return Path(answer["folder"])
 
 

@@ -4,12 +4,15 @@ It reads calls from stdin and writes answers to stdout, one JSON object a line.
 """
 
 import ctypes
+import io
 import json
 import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -30,21 +33,52 @@ _NEEDED_FILES = [
 _ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "key_separator": ": ", "item_separator": ", "}}
 _QUANTIZE_ABOVE_BYTES = 1 << 30  # a smaller model reads its prompt faster as it is
 _PR_SET_PDEATHSIG = 1
+_NOTE_EVERY_S = 5.0
+_MB = 10**6
 
 
-def download(name: str) -> Object:
+def download(name: str, say: Callable[[Object], None]) -> Object:
     """Prefer the cache, so that a job needs no network and its model does not change under it."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, is_offline_mode, snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
     try:
-        try:
+        with suppress(LocalEntryNotFoundError):
             return {"folder": snapshot_download(name, allow_patterns=_NEEDED_FILES, local_files_only=True)}
-        except LocalEntryNotFoundError:
-            print(f"Downloading the model {name!r}. This happens once.", file=sys.stderr)
-            return {"folder": snapshot_download(name, allow_patterns=_NEEDED_FILES)}
-    except (OSError, ValueError) as error:
+        if is_offline_mode():
+            return {"error": f"HF_HUB_OFFLINE is set, and {constants.HF_HUB_CACHE} has no whole copy of it"}
+        say({"note": f"Downloading the model {name!r} to {constants.HF_HUB_CACHE}. This happens once."})
+        folder = snapshot_download(name, allow_patterns=_NEEDED_FILES, tqdm_class=_progress(say))
+        _remove_fragments(Path(folder).parents[1] / "blobs")
+        return {"folder": folder}
+    except (OSError, ValueError, httpx.HTTPError) as error:
         return {"error": " ".join(str(error).split())}
+
+
+def _progress(say: Callable[[Object], None]) -> Any:
+    """In place of the hub's bars, which fight with a run's own on a terminal and are silent elsewhere."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Notes(tqdm):
+        due = 0.0  # one clock for all: the hub counts the same bytes on two bars
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
+
+        def display(self, *_: object, **__: object) -> None:
+            if self.unit == "B" and self.n >= 10 * _MB and time.monotonic() >= Notes.due:
+                Notes.due = time.monotonic() + _NOTE_EVERY_S
+                say({"note": f"Downloaded {self.n / _MB:,.0f} of {self.total / _MB:,.0f} MB."})
+
+    return Notes
+
+
+def _remove_fragments(blobs: Path) -> None:
+    """A download that is killed leaves BLOB.RANDOM.incomplete, which the hub neither resumes nor removes."""
+    for fragment in blobs.glob("*.incomplete"):
+        if (blobs / fragment.name.partition(".")[0]).exists():
+            fragment.unlink(missing_ok=True)
 
 
 def serve(folder: str, calls: SimpleQueue[bytes]) -> Iterator[Object]:
@@ -95,8 +129,12 @@ def main(command: str, subject: str) -> None:
 
     parent = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # the engine logs to stdout
-    for answer in [download(subject)] if command == "download" else serve(subject, calls):
+
+    def say(answer: Object) -> None:
         print(json.dumps(answer), file=parent, flush=True)
+
+    for answer in [download(subject, say)] if command == "download" else serve(subject, calls):
+        say(answer)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,9 @@ import os
 import select
 import socket
 import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import anyio
@@ -196,11 +199,52 @@ async def test_a_cached_model_needs_no_network(tmp_path, capfd):
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("name", ["someone/absent", "./a/missing/folder"])
-async def test_a_model_that_is_nowhere_is_an_input_error(tmp_path, name):
-    with pytest.raises(InputError, match=r"There is no folder .* Hugging Face failed: \w"):
+@pytest.mark.parametrize(("name", "cause"), [("someone/absent", "HF_HUB_OFFLINE is set"), ("./a/b/c", "Repo id")])
+async def test_a_model_that_is_nowhere_is_an_input_error(tmp_path, capfd, name, cause):
+    with pytest.raises(InputError, match=rf"Hugging Face: {cause}.* Nor is there a folder"):
         async with connect(Model(provider="embedded", model=name), tmp_path):
             pass
+    assert "Downloading" not in capfd.readouterr().err
+
+
+class Hub(BaseHTTPRequestHandler):
+    """A hub whose every model is one file of 12 MB."""
+
+    COMMIT, BLOB, SIZE = "a" * 40, "b" * 40, 12 * 10**6
+
+    def do_HEAD(self):
+        listing = [{"type": "file", "path": "model.safetensors", "size": self.SIZE, "oid": self.BLOB}]
+        answer = listing if "/tree/" in self.path else {"id": DEFAULT_MODEL, "sha": self.COMMIT}
+        body = json.dumps(answer).encode() if self.path.startswith("/api/") else bytes(self.SIZE)
+        self.send_response(200)
+        for header in ("Content-Length", str(len(body))), ("ETag", self.BLOB), ("X-Repo-Commit", self.COMMIT):
+            self.send_header(*header)
+        self.end_headers()
+        return body
+
+    def do_GET(self):
+        body = self.do_HEAD()
+        self.wfile.write(body[:-1])
+        time.sleep(0.15 * (len(body) == self.SIZE))  # tqdm shows nothing of a download that takes under 0.1 s
+        self.wfile.write(body[-1:])
+
+
+async def test_a_download_shows_its_progress_and_removes_what_a_killed_one_left(tmp_path, monkeypatch, capsys):
+    blobs = tmp_path / "hub" / f"models--{DEFAULT_MODEL.replace('/', '--')}" / "blobs"
+    blobs.mkdir(parents=True)
+    for name in f"{Hub.BLOB}.killed.incomplete", "another.running.incomplete":
+        (blobs / name).touch()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        monkeypatch.delenv("HF_HUB_OFFLINE")
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        async with connect(Model(provider="embedded"), tmp_path):
+            hub.shutdown()
+
+    assert " of 12 MB." in capsys.readouterr().err
+    assert {file.name for file in blobs.iterdir()} == {Hub.BLOB, "another.running.incomplete"}
 
 
 async def test_a_download_from_a_stalled_hub_can_be_cancelled(tmp_path, monkeypatch):
