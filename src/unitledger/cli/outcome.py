@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import typer
 
 from unitledger import Job, Row, Status
-from unitledger.cli.app import HALTED, command_line, tell
+from unitledger.cli.app import FAILED, HALTED, command_line, tell
 from unitledger.cli.tables import PRINTERS
-from unitledger.runtime.views.text import count, duration, halt_text, spaced, usd
+from unitledger.events.facts import CallFailed
+from unitledger.runtime.views.text import count, duration, halt_text, one_line, spaced, usd
 
 
 def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -> None:
@@ -22,10 +23,21 @@ def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -
         tell(f"Partial: {count(tour.partial, 'set')} may lack members, as some passages went unread.")
     if status.halt:
         tell(halt_text(status.halt))
+    if failure := _total_failure(job, status):
+        tell(f"error: {failure}")
     tell("Try next:")
     for words, purpose in _suggestions(job.name, status, tour):
         tell(f"  {command_line(db, *words)}   # {purpose}")
-    raise typer.Exit(0 if status.state == "finished" else HALTED)
+    raise typer.Exit(HALTED if status.state != "finished" else FAILED if failure else 0)
+
+
+def _total_failure(job: Job, status: Status) -> str:
+    """A job with too few items to be halted for its failures finishes, but must not pass for done."""
+    if status.state != "finished" or not status.calls_failed or job.log.tally().count("call.returned", "call.reused"):
+        return ""
+    causes = [entry.body.reason for entry in job.events(kinds=["call.failed"]) if isinstance(entry.body, CallFailed)]
+    last = f" The last: {one_line(causes[-1], 300)}" if causes else ""  # an erasure takes the cause with it
+    return f"no call gave a reply, and {status.calls_failed:,} failed.{last}"
 
 
 class _Tour:
