@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
@@ -58,6 +59,18 @@ def test_a_run_that_is_out_of_budget_exits_3_and_says_how_to_go_on(cli, job_file
     assert "resume deals --set limits.calls=MORE" in halted.err
     assert "2 of 2" in cli("status", "deals").out
     assert cli("resume", "deals", "--set", "limits.calls=50").status == 0
+
+
+def test_a_job_that_never_gets_a_reply_exits_1_with_the_cause(cli, job_file, tmp_path):
+    (tmp_path / "model.py").write_text(
+        "import os\ndef read(request):\n    assert os.path.exists(request.item), 'out of order'\n    return {}\n"
+    )
+    for outcome in cli("run", job_file, "--set", "models.fake.function=model.py:read"), cli("resume", "deals"):
+        assert outcome.status == 1
+        assert re.search(r"error: no call gave a reply, and \d+ failed. The last: .*out of order", outcome.err)
+
+    (tmp_path / "north").touch()
+    assert cli("resume", "deals", "--retry-failed").status == 0
 
 
 def test_jsonl_is_one_typed_value_a_line_in_order(cli, finished):
@@ -141,6 +154,35 @@ def test_override_sets_a_cell(cli, finished):
     assert cli("override", "deals", "north", "fee", "--set", "1,200", "--reason", "see the annex").status == 0
 
     assert "1200 ✎ overridden" in cli("table", "deals").out
+
+
+def test_an_override_that_breaks_a_constraint_stands_and_names_it(cli, ledger, tmp_path):
+    slots = {name: {"ask": "How many?", "type": "number"} for name in ("low", "high", "other")}
+    constraints = [
+        {"rule": "increasing", "slots": ["low", "high"]},
+        {"rule": "python", "slots": ["other"], "function": "check.py:small"},
+    ]
+    (tmp_path / "check.py").write_text("def small(values):\n    return 'too large' * (values['other'] > 5)\n")
+    ran = ledger.run(job(tmp_path, items={"a": ["low=1; high=2; other=9;"]}, slots=slots, constraints=constraints))
+
+    def said(slot, value):
+        outcome = cli("override", "job", "a", slot, "--set", value, "--reason", "see the annex")
+        assert (outcome.status, ran.row("a")[slot].value) == (0, value)
+        return outcome.err
+
+    assert "low must come before high" in said("low", 3)
+    assert "too large" in said("other", 9)
+    assert re.search("not run.*check.py:small", said("other", 4))
+    assert "warning" not in said("high", 4)
+
+
+@pytest.mark.parametrize(("command", "said", "rounds"), [("approve", "Approved", 1), ("deny", "Denied", 0)])
+def test_approve_and_deny_answer_what_waits(cli, ledger, tmp_path, command, said, rounds):
+    created = ledger.create(questions(tmp_path, lambda _: {"answer": "yes"}, gates={"rounds": [1]}))
+    created.resume(on_progress=lambda tally: tally.count("gate.reached") and not tally.halt and created.halt())
+
+    assert f"{said} 1:round-1." in cli(command, "job", "--all").err
+    assert (created.resume().state, created.row("q0").rounds) == ("finished", rounds)
 
 
 @pytest.mark.parametrize(

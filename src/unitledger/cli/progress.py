@@ -19,14 +19,19 @@ class _Notices(logging.Handler):
 
 
 @contextmanager
-def progress(name: str) -> Iterator[Callable[[Tally], None]]:
+def warnings_told() -> Iterator[None]:
     logger, handler = logging.getLogger("unitledger"), _Notices()
     logger.addHandler(handler)
     try:
-        with _bar(name) if sys.stderr.isatty() else _lines(name) as update:
-            yield update
+        yield
     finally:
         logger.removeHandler(handler)
+
+
+@contextmanager
+def progress(name: str) -> Iterator[Callable[[Tally], None]]:
+    with warnings_told(), _bar(name) if sys.stderr.isatty() else _lines(name) as update:
+        yield update
 
 
 def _summary(tally: Tally) -> str:

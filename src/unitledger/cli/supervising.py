@@ -1,6 +1,6 @@
 """Commands by which a person steps in: halt, approve, deny, override."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -9,9 +9,12 @@ from unitledger.cli.app import By, Db, Name, Reason, command_line, open_job, tel
 from unitledger.cli.bridging import Via, send_via
 from unitledger.errors import InputError
 
+if TYPE_CHECKING:
+    from unitledger.runtime.control import Action
+
 commands = typer.Typer()
 
-Requests = Annotated[list[str] | None, typer.Argument(metavar="[REQUEST]...", help="As `status` lists them.")]
+Requests = Annotated[list[str] | None, typer.Argument(metavar="REQUEST", help="As `status` lists them.")]
 Every = Annotated[bool, typer.Option("--all", help="Every request that is waiting now.")]
 
 
@@ -94,13 +97,14 @@ def override(
     db: Db = None,
 ) -> None:
     """Set, clear or reject a cell. A person outranks every model."""
+    from unitledger.cli.progress import warnings_told
+
     if sum(map(bool, (values, clear, reject))) != 1:
         raise InputError("give one of --set, --clear and --reject")
     job = open_job(name, db)
-    given = values or reject or ()
-    job.override(
-        item, slot, "set" if values else "clear" if clear else "reject", *given, reason=reason, reopen=reopen, by=by
-    )
+    action: Action = "set" if values else "clear" if clear else "reject"
+    with warnings_told():
+        job.override(item, slot, action, *(values or reject or ()), reason=reason, reopen=reopen, by=by)
     if reopen:
         _done(job, db, "The slot is back in the residual.")
     else:
