@@ -83,7 +83,8 @@ def _answer(job: Job, command: Command, by: str) -> str:
     if not waiting:
         raise RefusedError("failed", f"nothing in {job.name!r} waits for an answer")
     if not chosen or not set(chosen) <= set(waiting):
-        raise RefusedError("failed", f"name requests that wait, or ask for all. These wait: {', '.join(waiting[:20])}")
+        cause = "a request that it names does not wait" if chosen else "name the requests to answer, or ask for all"
+        raise RefusedError("failed", f"{cause}. These wait: {', '.join(waiting[:20])}")
     answer, done = (job.approve, "Approved") if command.action == "approve" else (job.deny, "Denied")
     answer(*chosen, reason=command.reason, by=by)
     idle = not job.status().goes_on

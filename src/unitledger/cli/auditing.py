@@ -77,7 +77,7 @@ def import_(
 @commands.command()
 def erase(
     name: Name,
-    item: Annotated[str | None, typer.Argument(metavar="[ITEM]", help="The item's id.")] = None,
+    item: Annotated[str | None, typer.Argument(metavar="ITEM", help="The item's id.")] = None,
     document: Annotated[str | None, typer.Option(metavar="NAME", help="A shared document instead.")] = None,
     yes: Yes = False,
     reason: Reason = "",

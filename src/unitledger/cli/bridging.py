@@ -29,7 +29,7 @@ Via = Annotated[
 @commands.command()
 def bridge(
     url: Annotated[str, typer.Argument(metavar="URL", help=_URL)],
-    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: every job.")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Default: every job.")] = None,
     bodies: Annotated[
         bool, typer.Option("--bodies", help="Publish documents, prompts and values too. Erasure cannot reach them.")
     ] = False,
@@ -57,7 +57,7 @@ def bridge(
 @commands.command()
 def watch(
     via: Annotated[str, typer.Option(metavar="URL", help=_URL)],
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Default: every job.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Default: every job.")] = None,
     events: Annotated[bool, typer.Option(help="Print each event, as well as each change of status.")] = True,
     as_json: AsJson = False,
 ) -> None:
@@ -97,6 +97,8 @@ def _until_stopped(serve: Callable[[], Awaitable[object]]) -> None:
     import asyncio
     import signal
 
+    from unitledger.cli.progress import warnings_told
+
     async def main() -> None:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(serve())
         signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
@@ -104,7 +106,7 @@ def _until_stopped(serve: Callable[[], Awaitable[object]]) -> None:
 
     before = signal.getsignal(signal.SIGTERM)
     try:
-        with suppress(KeyboardInterrupt, asyncio.CancelledError):
+        with warnings_told(), suppress(KeyboardInterrupt, asyncio.CancelledError):
             asyncio.run(main())
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -16,7 +16,7 @@ _SWITCH_S = 0.001  # the UI's thread waits this long for one that is folding the
 
 @commands.command()
 def tui(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Open on this job, or bundle.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Open on this job, or bundle.")] = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Offer nothing that writes to the log.")] = False,
     db: Db = None,
 ) -> None:
