@@ -1,6 +1,7 @@
 """CSV as spreadsheets save it: any usual delimiter, with titles and blank rows around the table."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ MAX_RECORD_CHARS = 50_000_000
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_ROWS = 50
+_FENCE = re.compile(r"```\w*")  # around a table that was copied from a chat
 _KEY_COLUMNS = {"id", "documents", "item"}  # a row that names one of these is no title
 _QUOTE_FIX = 'Put a cell that holds a delimiter or a quote in "quotes", and double the quotes inside it.'
 
@@ -73,7 +75,7 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
-            if any(cells):
+            if any(cells) and not (len(cells) == 1 and _FENCE.fullmatch(cells[0])):
                 yield _Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:

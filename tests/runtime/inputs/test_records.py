@@ -44,6 +44,7 @@ def test_an_accent_after_a_long_ascii_start_is_read(read, encoding):
     [
         "id;price\n1;2,5\n",
         "id\tprice\n1\t2,5\n",
+        "```csv\nid;price\n1;2,5\n```\n",
         "sep=;\nid;price\n1;2,5\n",
         ' ID , price\n1, "2,5"\n',
         'Price list\nid,price\n\n,\n1,"2,5"\n\n',
