@@ -101,7 +101,7 @@ def check_tools(settings: Settings, code: UserCode) -> None:
 
 @asynccontextmanager
 async def open_toolbox(settings: Settings, code: UserCode) -> AsyncIterator[Toolbox]:
-    check_tools(settings, code)
+    check_tools(replace(settings, tools=_in_use(settings)), code)  # so that `doctor` can try one at a time
     try:
         async with anyio.create_task_group() as connections:
             offers = []

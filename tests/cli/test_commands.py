@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from unitledger.cli.progress import progress
+
 from helpers.jobs import job, questions, spawn, wait_for
 
 JOB = """
@@ -198,6 +200,9 @@ def test_approve_and_deny_answer_what_waits(cli, ledger, tmp_path, command, said
         (["run", "deals.toml", "--input", "nowhere"], "nowhere"),
         (["run", "deals.toml", "--on", "ray"], "must share a Postgres log"),
         (["approve", "deals"], "nothing in 'deals' waits"),
+        (["log", "deals", "--kind", "call.retruned"], "Did you mean 'call.returned'?"),
+        (["table", "deals", "--out", "deals.xls"], "cannot be saved as .xls"),
+        (["report", "deals", "--out", "deals.toml"], "cannot be saved as .toml"),
     ],
 )
 def test_bad_input_exits_2_with_its_cause(cli, finished, arguments, complaint):
@@ -224,6 +229,38 @@ def test_init_writes_a_job_and_overwrites_nothing(cli, ledger, tmp_path):
         ledger.create(tmp_path / "start" / "job.toml", changes={"models.m.function": lambda _: {}}).status().items == 3
     )
     assert cli("init", "start").status == 2
+
+
+def test_an_empty_list_of_jobs_names_the_log(cli, tmp_path):
+    assert str(tmp_path / "typo.db") in cli("jobs", "--db", "typo.db").err
+
+
+def test_progress_in_a_pipe_says_at_once_that_the_job_waits(ledger, tmp_path, capsys):
+    created = ledger.create(questions(tmp_path, lambda _: {}, gates={"rounds": [1]}))
+
+    def halt_at_the_gate(tally):
+        update(tally)
+        if tally.count("gate.reached") and not tally.halt:
+            created.halt()
+
+    with progress("job") as update:
+        update(created.log.tally())
+        created.resume(on_progress=halt_at_the_gate)
+
+    assert "1 waiting for a person" in capsys.readouterr().err
+
+
+def test_doctor_blames_only_the_tool_at_fault(cli, job_file, tmp_path):
+    (tmp_path / "tools.py").write_text('def good(name: str):\n    """Look it up."""\n')
+    changes = [
+        "tools.good.function=tools.py:good",
+        "tools.bad.function=tools.py:bad",
+        "roles.reader.tools=['good','bad']",
+    ]
+
+    out = cli("doctor", job_file, *(f"--set={change}" for change in changes)).out
+
+    assert re.findall(r"(\w+) +tools\.(\w+)", out) == [("ok", "good"), ("FAIL", "bad")]
 
 
 def test_a_detached_run_outlives_the_command(ledger, tmp_path, job_file):

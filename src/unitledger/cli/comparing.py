@@ -21,6 +21,7 @@ from unitledger.cli.app import (
     show_json,
     tell,
 )
+from unitledger.errors import InputError
 
 commands = typer.Typer()
 
@@ -123,6 +124,8 @@ def report(
     db: Db = None,
 ) -> None:
     """Write one HTML page that explains every cell."""
+    if out and out.suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(f"a report is an HTML page, so it cannot be saved as {out.suffix}. `table` saves spreadsheets")
     job = open_job(name, db)
     path = out or Path(re.sub(r"[^\w.-]+", "_", job.name) + ".html")
     written = unitledger.write_report(job, path)

@@ -34,13 +34,17 @@ def progress(name: str) -> Iterator[Callable[[Tally], None]]:
         yield update
 
 
+def _asked(tally: Tally) -> int:
+    return tally.count("approval.requested", "gate.reached") - tally.count("approval.answered")
+
+
 def _summary(tally: Tally) -> str:
-    asked = tally.count("approval.requested", "gate.reached") - tally.count("approval.answered")
+    asked = _asked(tally)
     parts = [
         f"{tally.items_done:,} of {count(tally.items, 'item')}",
         count(tally.calls, "call"),
         usd(tally.cost_nano_usd / NANO),
-        f"{asked:,} waiting for a person" * (asked > 0),
+        f"{asked:,} waiting for a person (`unitledger approve`)" * (asked > 0),
         "halting" * bool(tally.halt),
     ]
     return ", ".join(filter(None, parts))
@@ -48,12 +52,13 @@ def _summary(tally: Tally) -> str:
 
 @contextmanager
 def _lines(name: str) -> Iterator[Callable[[Tally], None]]:
-    due = 0.0
+    due, waiting = 0.0, False
 
     def update(tally: Tally) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + _LINE_EVERY_S
+        nonlocal due, waiting
+        # A job that waits commits nothing more, so a line that is put off would never come.
+        if time.monotonic() >= due or waiting != (_asked(tally) > 0):
+            due, waiting = time.monotonic() + _LINE_EVERY_S, _asked(tally) > 0
             tell(f"{name}: {_summary(tally)}")
 
     yield update

@@ -1,6 +1,7 @@
 """Commands that read a log: jobs, status, table, why, log."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,21 +9,27 @@ import typer
 
 import unitledger
 from unitledger.cli.app import AsJson, Db, Moment, Name, open_job, show, show_json, tell
+from unitledger.errors import InputError, did_you_mean
 
 commands = typer.Typer()
+
+_TABLE_ENDINGS = ("", ".txt", ".text", ".csv", ".json", ".jsonl", ".xlsx")
 
 
 @commands.command()
 def jobs(db: Db = None, as_json: AsJson = False) -> None:
     """List the jobs in the log."""
     from unitledger.cli.grid import print_grid
+    from unitledger.events.store.store import is_url
     from unitledger.runtime.views.text import usd
 
-    statuses = [job.status() for job in unitledger.Ledger(db).jobs()]
+    ledger = unitledger.Ledger(db)
+    statuses = [job.status() for job in ledger.jobs()]
     if as_json:
         show_json(statuses)
     elif not statuses:
-        tell("There are no jobs yet. `unitledger init` writes one to start from.")
+        where = "this database" if is_url(ledger.location) else ledger.location  # a URL may hold a password
+        tell(f"There are no jobs yet in {where}. --db names another log, and `unitledger init` writes a job file.")
     else:
         rows = (
             [s.name, s.state, f"{s.items_done:,} of {s.items:,}", f"{s.calls:,}", usd(s.cost_usd), f"{s.updated:%F %R}"]
@@ -55,6 +62,8 @@ def table(
     """Print a job's table, or save it."""
     from unitledger.cli.tables import put_table
 
+    if out and not (format or as_json) and out.suffix.lower() not in _TABLE_ENDINGS:
+        raise InputError(f"a table cannot be saved as {out.suffix}. End its name in .csv or .xlsx, or give --format")
     job = open_job(name, db)
     put_table(job, _position(job, at), "json" if as_json else format, out)
     if at is None and (now := job.status()).state != "finished":
@@ -99,8 +108,18 @@ def log(
     from unitledger.cli.reports import entry_line
 
     job, kinds = open_job(name, db), kind or ()
+    _require_known(kinds)
     entries = job.follow(after, item=item, kinds=kinds) if follow else job.events(after=after, item=item, kinds=kinds)
     for entry in entries:
         show_json(entry) if as_json else print(entry_line(entry))
         if follow:
             sys.stdout.flush()
+
+
+def _require_known(kinds: Sequence[str]) -> None:
+    """A misspelt kind would pass for one that never happened."""
+    from unitledger.events.codec import KINDS
+
+    known = sorted({kind for kind, _ in KINDS})
+    if unknown := [kind for kind in kinds if kind not in known]:
+        raise InputError(f"there is no kind of event {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
