@@ -4,6 +4,7 @@ import getpass
 import hmac
 import socket
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from unitledger.errors import InputError, did_you_mean
@@ -12,12 +13,11 @@ from unitledger.events.job_events import JOB, JobHalted
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.store.salts import FINGERPRINT_KEY
 from unitledger.events.supervision import ApprovalAnswered, CellOverridden, RetryRequested
-from unitledger.operators.constraints import Feasibility, question
 from unitledger.operators.pool import Value
 from unitledger.operators.slots import Json
-from unitledger.operators.table import Standing
 from unitledger.runtime.audit.seals import seal_if_configured
 from unitledger.runtime.notices import warn
+from unitledger.runtime.views.conflicts import conflicts
 from unitledger.runtime.views.requests import open_requests
 from unitledger.runtime.views.table import cell_values, find_item
 
@@ -79,29 +79,9 @@ def override(
         event = CellOverridden(by=by, reason=reason, slot=slot, action=action, values=tuple(chosen), reopen=reopen)
         transaction.append(event, number)
     if not reopen:  # else the next merge answers for the constraints
-        _warn_of_constraints(find_item(log, id)[1], slot)
-
-
-def _warn_of_constraints(item: Item, slot: str) -> None:
-    """Never a refusal: of two cells that must change together, one has to go first."""
-    for index, constraint in enumerate(item.settings.constraints):
-        values = [_with_size(item, value) for name in constraint.coupled_slots for value in cell_values(item, name)]
-        if slot not in constraint.coupled_slots or not values:
-            continue
-        if constraint.runs_code:
-            objection = item.check_answers.get(question(index, values))
-        else:
-            objection = Feasibility([constraint]).violation(values)
-        if objection is None:
-            warn("the override stands, but a check was not run on it", check=constraint.function or constraint.command)
-        elif objection:
-            row = {name: [value.value for value in cell_values(item, name)] for name in constraint.coupled_slots}
-            warn("the override stands, but breaks a constraint", cause=objection, values=row)
-
-
-def _with_size(item: Item, value: Value) -> Value:
-    """The table keeps no size of an admitted value, but its proposals do."""
-    return item.pools[value.slot].mentions[value.id][0].proposal if isinstance(value, Standing) else value
+        item = find_item(log, id)[1]
+        for conflict in conflicts(item, slot, partial(cell_values, item)):
+            warn(f"the override stands, but {conflict}")
 
 
 def _typed(item: Item, name: str, values: Sequence[Json], *, checked: bool) -> list[Value]:

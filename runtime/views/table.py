@@ -1,6 +1,7 @@
 """The table: each item a row, each slot a cell, and for each empty cell the reason."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ from unitledger.operators.pool import Value
 from unitledger.operators.rules import ONE
 from unitledger.operators.slots import Json
 from unitledger.operators.table import ADMITTED, Standing, best_first
+from unitledger.runtime.views.conflicts import conflicts
 
 EmptyReason = Literal[
     "absent",  # every passage was read, and no worker found it
@@ -134,7 +136,8 @@ def _cell(item: Item, slot: str, override: Override | None, halt: JobHalted | No
     entries = tuple(Entry(v.value, v.score / ONE if isinstance(v, Standing) else None, v.label) for v in held)
     if override and (override.pinned is not None or not entries):
         said = f"{override.last.action} by {override.last.by}: {override.last.reason}"
-        return Cell("overridden", entries, None if entries else "cleared", said)
+        buts = (f"But {conflict}" for conflict in conflicts(item, slot, partial(cell_values, item)))
+        return Cell("overridden", entries, None if entries else "cleared", ". ".join([said, *buts]))
     if not entries:
         return Cell("empty", (), *_why_empty(item, slot, halt))
     doubts = {value.verdict: value.detail for value in held if isinstance(value, Standing)}
