@@ -17,8 +17,12 @@ def positions(listener, ending="/events"):
 
 
 def caught_up(listener, served):
-    head = served.status().head
-    wait_for(lambda: any(m.topic.endswith("/status") and head.encode() in m.payload for m in list(listener.messages)))
+    def has_head(topic):
+        return [head in m.payload for m in list(listener.messages) if m.topic.endswith(f"/{topic}")]
+
+    head = served.status().head.encode()
+    wait_for(lambda: any(has_head("status")))
+    wait_for(lambda: any(has_head("events") or [True]))  # a status may run ahead of the events
 
 
 def pad(served, events, reason=""):
