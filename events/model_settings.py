@@ -43,3 +43,7 @@ class Model(Section, frozen=True, kw_only=True):
     timeout_s: Annotated[float, Meta(gt=0)] = 300.0
     retries: Count = 5
     fallback: str = ""
+
+    @property
+    def is_endpoint(self) -> bool:
+        return self.provider in ("openai", "azure", "anthropic")

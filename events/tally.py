@@ -53,6 +53,7 @@ class Tally(Struct):
     input_tokens: int = 0
     output_tokens: int = 0
     cost_nano_usd: int = 0
+    unpriced_calls: int = 0  # to endpoints, so that they may have cost something
     reserved_tokens: int = 0
     reserved_nano_usd: int = 0
     limits: Limits = Limits()
@@ -96,7 +97,8 @@ class Tally(Struct):
         self.cost_nano_usd += record.cost_nano_usd
         if isinstance(event, CallDispatched):
             self._reserve(event.reserved, 1)
-            self.loads[event.model].start(event, self.time_us)
+            (load := self.loads[event.model]).start(event, self.time_us)
+            self.unpriced_calls += load.is_endpoint and event.price is None
         elif isinstance(event, CallEnded):
             self._reserve(event.released, -1)
             self.loads[event.model].end(event, self.time_us)

@@ -64,5 +64,5 @@ def _through_gate(item: Item, opened: RoundOpened) -> list[Decision] | None:
         return [opened]
     if request in item.answers:
         return [opened] if item.answers[request].approved else None
-    question = f"Start round {opened.round}, with {len(opened.tasks)} tasks?"
+    question = f"Start round {opened.round}, with {len(opened.tasks)} task{'s' * (len(opened.tasks) > 1)}?"
     return [] if request in item.questions else [GateReached(request, question)]

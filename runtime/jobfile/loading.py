@@ -101,6 +101,8 @@ def _enough_items(models: Mapping[str, Model]) -> int:
 
 
 def _read_toml(path: Path) -> Table:
+    if (path / "job.toml").is_file():
+        raise InputError(f"{path} is a folder: name its job file, {path / 'job.toml'}")
     if not path.is_file():
         raise InputError(f"there is no job file at {path}. `unitledger init` writes one to start from")
     try:
@@ -108,8 +110,9 @@ def _read_toml(path: Path) -> Table:
     except FormatError as error:
         raise InputError(f"{path} {error}") from None
     except (ValueError, RecursionError) as error:
-        hint = "Text goes in straight quotes, and a Windows path in 'single' ones"
-        raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
+        hint = "Text goes in straight quotes, a Windows path in 'single' ones, and true and false in lower case"
+        hint *= not str(error).startswith("Cannot")  # a table or key that is given twice
+        raise InputError(f"{path} is not valid TOML: {error}. {hint}".rstrip()) from None
 
 
 def _folder(given: Table) -> str:

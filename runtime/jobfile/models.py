@@ -2,7 +2,7 @@
 
 import re
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from msgspec.structs import replace
 
@@ -40,7 +40,7 @@ def _model(keys: Table, key: str) -> Model:
         raise mistake(f"{key}.{needed}", f"missing. Add {needed} = … under [{key}]")
     if model.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", model.api_key_env):
         raise mistake(f"{key}.api_key_env", "give the name of an environment variable, never the key itself")
-    if model.price is None and model.provider in ("openai", "azure", "anthropic") and not _is_loopback(host):
+    if model.price is None and model.is_endpoint and not _is_loopback(host):
         from unitledger.runtime.models.prices import known_price
 
         return replace(model, price=known_price(model))
@@ -52,9 +52,13 @@ def _host(keys: Table, key: str) -> str:
         url = urlsplit(str(keys.get("url", "")))
     except ValueError:
         raise mistake(f"{key}.url", "expected an address such as http://localhost:11434/v1") from None
-    if "@" in url.netloc or re.search("key|token|secret|sig", url.query, re.IGNORECASE):
+    if holds_credential(url):
         raise mistake(f"{key}.url", "it would put a credential in the log. Name its variable in api_key_env")
     return url.hostname or ""
+
+
+def holds_credential(url: SplitResult) -> bool:
+    return "@" in url.netloc or re.search("key|token|secret|sig", url.query, re.IGNORECASE) is not None
 
 
 def _provider(keys: Table, host: str) -> str:

@@ -15,13 +15,14 @@ from unitledger.runtime.models.base import DEFAULT_URLS, CallError, Client, Requ
 from unitledger.runtime.models.faults import Fault
 from unitledger.runtime.models.http import decode, encode, parse_url
 from unitledger.runtime.models.keys import Key
-from unitledger.runtime.models.remote import Json, RemoteClient, unusable
+from unitledger.runtime.models.remote import Json, RemoteClient, check_extra, unusable
 
 API_VERSION = "2023-06-01"  # Anthropic preserves it, and its successor takes no temperature
 
 
 def check(model: Model, folder: Path) -> None:
     address(model)
+    check_extra(model)
     Key(model.api_key_env)
 
 

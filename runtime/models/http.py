@@ -62,6 +62,9 @@ class Connection:
         except aiohttp.ClientConnectorCertificateError as error:
             advice = "For a private authority, set SSL_CERT_FILE"
             raise CallError(f"The certificate of {self._place} is not trusted. {advice}. {error}", "halt") from None
+        except aiohttp.ClientSSLError as error:
+            reason = f"Cannot set up TLS with {self._place}: {error.os_error}. Should its url start with http://?"
+            raise CallError(reason, "retry", unreachable=True) from None
         except _NEVER_SENT as error:
             raise CallError(f"Cannot connect to {self._place}: {error}", "retry", unreachable=True) from None
         except (aiohttp.ClientError, UnicodeError) as error:

@@ -15,7 +15,7 @@ from unitledger.runtime.models.base import DEFAULT_URLS, CallError, Client, Requ
 from unitledger.runtime.models.faults import Fault
 from unitledger.runtime.models.http import encode, parse_url
 from unitledger.runtime.models.keys import Key
-from unitledger.runtime.models.remote import Json, RemoteClient, unusable
+from unitledger.runtime.models.remote import Json, RemoteClient, check_extra, unusable
 from unitledger.runtime.models.truncation import was_cut
 
 _PATH = "/chat/completions"
@@ -24,6 +24,7 @@ _UNKNOWN_FIELD = r"unsupported|not supported|unrecognized|unknown|unexpected|not
 
 def check(model: Model, folder: Path) -> None:
     address(model)
+    check_extra(model)
     Key(model.api_key_env)
 
 

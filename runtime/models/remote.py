@@ -24,13 +24,17 @@ _RESERVED = ("model", "messages", "tools", "stream", "n", "max_tokens", "max_com
 _ABOUT_SCHEMA = r"schema|response.?format|output.?(format|config)|structured.output|grammar"
 
 
+def check_extra(model: Model) -> None:
+    for field in _RESERVED:
+        if field in model.extra:
+            raise InputError(f"A model's extra cannot set {field!r}: logs and budgets depend on it.")
+
+
 class RemoteClient(ABC):
     schema_path: ClassVar[tuple[str, ...]]  # where a body holds the schema
 
     def __init__(self, model: Model, url: URL, key: Key, headers: dict[str, str]) -> None:
-        for field in _RESERVED:
-            if field in model.extra:
-                raise InputError(f"A model's extra cannot set {field!r}: logs and budgets depend on it.")
+        check_extra(model)
         self.model = model
         self._identity = f"{model.provider}/{model.model}"
         self._key = key

@@ -18,6 +18,7 @@ from unitledger.errors import InputError, did_you_mean, missing_extra
 from unitledger.events.messages import ToolCall
 from unitledger.events.settings import Settings, Tool
 from unitledger.runtime.commands import resolve_command
+from unitledger.runtime.jobfile.models import holds_credential
 from unitledger.runtime.models.base import ToolSpec
 from unitledger.runtime.models.keys import Key
 from unitledger.runtime.tools.base import Runnable, ToolError, UnknownOutcomeError
@@ -155,7 +156,7 @@ def _check_server(tool: Tool, code: UserCode) -> None:
 def _check_url(text: str) -> None:
     if not re.fullmatch(r"https?://(\[[\da-fA-F:.]+\])?[^\s\[\]]+", text):
         raise InputError("url must be an address such as http://localhost:8000/mcp")
-    if (url := urlsplit(text)).password or re.search("key|token|secret|sig", url.query, re.IGNORECASE):
+    if holds_credential(urlsplit(text)):
         raise InputError("url would put a credential in the log. Name its variable in api_key_env")
 
 

@@ -52,6 +52,7 @@ class Status(Struct, frozen=True, kw_only=True):
     calls_in_flight: int
     calls_failed: int  # attempts, whether or not a retry then worked
     calls_reused: int
+    calls_unpriced: int  # to endpoints with no known price, so `cost_usd` leaves them out
     input_tokens: int
     output_tokens: int
     cost_usd: float
@@ -102,6 +103,7 @@ def status_of(log: JobLog) -> Status:
         calls_in_flight=tally.calls_in_flight,
         calls_failed=tally.count("call.failed"),
         calls_reused=tally.count("call.reused"),
+        calls_unpriced=tally.unpriced_calls,
         input_tokens=tally.input_tokens,
         output_tokens=tally.output_tokens,
         cost_usd=tally.cost_nano_usd / NANO,

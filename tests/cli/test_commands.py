@@ -7,6 +7,7 @@ import pytest
 
 from unitledger.cli.progress import progress
 
+from helpers.endpoint import Endpoint
 from helpers.jobs import job, questions, spawn, wait_for
 
 JOB = """
@@ -61,6 +62,30 @@ def test_a_run_that_is_out_of_budget_exits_3_and_says_how_to_go_on(cli, job_file
     assert "resume deals --set limits.calls=MORE" in halted.err
     assert "2 of 2" in cli("status", "deals").out
     assert cli("resume", "deals", "--set", "limits.calls=50").status == 0
+
+
+def test_a_job_that_can_read_no_file_exits_1(cli, job_file, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.pdf").write_bytes(b"not a PDF")
+
+    outcome = cli("run", job_file, "--input", "in")
+
+    assert (outcome.status, "no file of the input could be read" in outcome.err) == (1, True)
+
+
+def test_a_job_file_or_its_folder_in_the_wrong_place_is_explained(cli, job_file, tmp_path):
+    (tmp_path / "job.toml").touch()
+
+    assert "takes a job's name" in cli("resume", job_file).err
+    assert "name its job file" in cli("run", tmp_path).err
+
+
+def test_calls_to_an_endpoint_with_no_price_are_not_called_free(cli, ledger, tmp_path):
+    with Endpoint('{"answer": "A"}') as endpoint:
+        done = ledger.run(questions(tmp_path, {"url": endpoint.url, "model": "m"}))
+
+    assert done.status().calls_unpriced == 1
+    assert all("cost unknown" in cli(*command).out for command in (["status", "job"], ["jobs"]))
 
 
 def test_a_job_that_never_gets_a_reply_exits_1_with_the_cause(cli, job_file, tmp_path):
@@ -173,9 +198,11 @@ def test_an_override_that_breaks_a_constraint_stands_and_names_it(cli, ledger, t
         return outcome.err
 
     assert "low must come before high" in said("low", 3)
+    assert "low must come before high" in cli("why", "job", "a", "low").out
     assert "too large" in said("other", 9)
     assert re.search("not run.*check.py:small", said("other", 4))
     assert "warning" not in said("high", 4)
+    assert "constraint" not in ran.row("a")["low"].detail
 
 
 @pytest.mark.parametrize(("command", "said", "rounds"), [("approve", "Approved", 1), ("deny", "Denied", 0)])

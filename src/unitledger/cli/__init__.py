@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import os
 import sys
 
 from unitledger.cli import (
@@ -41,8 +40,6 @@ def main(arguments: list[str] | None = None) -> None:
     except UnitledgerError as error:
         tell(f"error: {error}")
         sys.exit(USAGE if isinstance(error, InputError) else FAILED)
-    except BrokenPipeError:  # as in `unitledger log NAME | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         tell(f"error: {error}")
         sys.exit(FAILED)

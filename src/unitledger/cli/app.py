@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import unitledger
+from unitledger.errors import InputError
 
 FAILED, USAGE, HALTED = 1, 2, 3
 
@@ -65,6 +66,10 @@ def open_job(name: str, db: str | None) -> "unitledger.Job":
 
     ledger = unitledger.Ledger(db)
     if os.path.isfile(name) and all(job.name != name for job in ledger.jobs()):  # noqa: PTH113 - any text is safe here
+        if name.lower().endswith(".toml"):
+            raise InputError(
+                f"{name} is a job file, and this takes a job's name: `{command_line(db, 'jobs')}` lists them"
+            )
         ledger.close()
         job = unitledger.open_bundle(name)
     else:

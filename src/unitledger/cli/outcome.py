@@ -9,13 +9,15 @@ from unitledger import Job, Row, Status
 from unitledger.cli.app import FAILED, HALTED, command_line, tell
 from unitledger.cli.tables import PRINTERS
 from unitledger.events.facts import CallFailed
-from unitledger.runtime.views.text import count, duration, halt_text, one_line, spaced, usd
+from unitledger.runtime.views.text import count, duration, halt_text, one_line, spaced, spend
 
 
 def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -> None:
     tour = _Tour()
     PRINTERS["json" if as_json else "text"](list(job.settings.slots), map(tour.see, job.rows()))
-    spent = f"{count(status.calls, 'call')}, {usd(status.cost_usd)}, {duration(status.running_s)}"
+    spent = ", ".join(
+        [count(status.calls, "call"), spend(status.cost_usd, status.calls_unpriced), duration(status.running_s)]
+    )
     tell(f"\n{job.name} {status.state}: {status.items_done:,} of {count(status.items, 'item')}, {spent}.")
     if tour.empty:
         tell(f"Empty cells: {', '.join(f'{n:,} {spaced(reason)}' for reason, n in tour.empty.most_common())}.")
@@ -23,7 +25,7 @@ def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -
         tell(f"Partial: {count(tour.partial, 'set')} may lack members, as some passages went unread.")
     if status.halt:
         tell(halt_text(status.halt))
-    if failure := _total_failure(job, status):
+    if failure := _total_failure(job, status, tour):
         tell(f"error: {failure}")
     tell("Try next:")
     for words, purpose in _suggestions(job.name, status, tour):
@@ -31,8 +33,10 @@ def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -
     raise typer.Exit(HALTED if status.state != "finished" else FAILED if failure else 0)
 
 
-def _total_failure(job: Job, status: Status) -> str:
+def _total_failure(job: Job, status: Status, tour: "_Tour") -> str:
     """A job with too few items to be halted for its failures finishes, but must not pass for done."""
+    if status.state == "finished" and tour.empty.keys() == {"unreadable_file"} and True not in tour.examples:
+        return "no file of the input could be read."
     if status.state != "finished" or not status.calls_failed or job.log.tally().count("call.returned", "call.reused"):
         return ""
     causes = [entry.body.reason for entry in job.events(kinds=["call.failed"]) if isinstance(entry.body, CallFailed)]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from unitledger.cli.app import tell
 from unitledger.events.tally import NANO, Tally
-from unitledger.runtime.views.text import count, usd
+from unitledger.runtime.views.text import count, spend
 
 _LINE_EVERY_S = 5.0
 
@@ -43,7 +43,7 @@ def _summary(tally: Tally) -> str:
     parts = [
         f"{tally.items_done:,} of {count(tally.items, 'item')}",
         count(tally.calls, "call"),
-        usd(tally.cost_nano_usd / NANO),
+        spend(tally.cost_nano_usd / NANO, tally.unpriced_calls),
         f"{asked:,} waiting for a person (`unitledger approve`)" * (asked > 0),
         "halting" * bool(tally.halt),
     ]

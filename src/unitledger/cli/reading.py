@@ -21,7 +21,7 @@ def jobs(db: Db = None, as_json: AsJson = False) -> None:
     """List the jobs in the log."""
     from unitledger.cli.grid import print_grid
     from unitledger.events.store.store import is_url
-    from unitledger.runtime.views.text import usd
+    from unitledger.runtime.views.text import spend
 
     ledger = unitledger.Ledger(db)
     statuses = [job.status() for job in ledger.jobs()]
@@ -32,7 +32,14 @@ def jobs(db: Db = None, as_json: AsJson = False) -> None:
         tell(f"There are no jobs yet in {where}. --db names another log, and `unitledger init` writes a job file.")
     else:
         rows = (
-            [s.name, s.state, f"{s.items_done:,} of {s.items:,}", f"{s.calls:,}", usd(s.cost_usd), f"{s.updated:%F %R}"]
+            [
+                s.name,
+                s.state,
+                f"{s.items_done:,} of {s.items:,}",
+                f"{s.calls:,}",
+                spend(s.cost_usd, s.calls_unpriced),
+                f"{s.updated:%F %R}",
+            ]
             for s in statuses
         )
         print_grid(["job", "state", "items", "calls", "spend", "updated (UTC)"], rows)

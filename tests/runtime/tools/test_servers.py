@@ -80,6 +80,7 @@ def refusal(tmp_path, ledger, tools):
         ({"command": ["sh", "-c", "echo needs a licence >&2"]}, "It said:\nneeds a licence"),
         ({"command": COMMAND, "env": ["NO_SUCH_VARIABLE"]}, "NO_SUCH_VARIABLE, which env names, is unset"),
         ({"command": COMMAND, "env": ["TOKEN=abc"]}, "never their values"),
+        ({"url": "http://hush@127.0.0.1:9/mcp"}, "credential"),
         ({"command": COMMAND, "api_key_env": "HOME"}, "api_key_env with url"),
         ({"url": "ftp://127.0.0.1/mcp"}, "url must be an address"),
     ],
