@@ -19,6 +19,7 @@ from unitledger.runtime.scheduling.writer import CALLS_A_COMMIT, Batch, News, Ti
 POLL_S = 0.02  # how soon an idle runner sees a halt
 PATIENCE_S = 600.0  # how long paid replies are held for a log that is away
 RETRY_S = 0.25
+_TURNS_A_ROUND = 3  # of the event loop, from a round's last reply to the next round's first call
 
 
 class HaltedError(Exception):
@@ -112,7 +113,8 @@ class Journal:
             self._wake = anyio.Event()
             with anyio.move_on_after(POLL_S):
                 await self._wake.wait()
-        await anyio.lowlevel.checkpoint()  # tasks that are ready to run join this commit
+        for _ in range(1 if self._was_full else _TURNS_A_ROUND):  # tasks that are ready to run join this commit
+            await anyio.lowlevel.checkpoint()
         ahead_us = time.time_ns() // 1000 - self.tally.runner_seen_us + int(3 * POLL_S * 1e6)
         reason = budget.out_of_time(self.tally, ahead_us)
         if reason and not self._closing and (self.tally.halt is None or self.tally.halt.drain):
