@@ -5,7 +5,7 @@ The result is recorded as fact, so all of this can improve without changing an o
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from unitledger.events.codec import Event, encode
 from unitledger.events.facts import ReplyRead, ValueProposed
@@ -22,6 +22,9 @@ from unitledger.operators.values import InvalidValueError, entity_key, fold, mag
 from unitledger.runtime.prompts import gives_critique
 from unitledger.runtime.schemas import CRITIQUE
 from unitledger.runtime.user_code import Function, UserCode, describe
+
+# Workers mostly propose the same few values, so each text is typed once: by slot, entity and text.
+Met: TypeAlias = dict[tuple[str, str, str], Mapping[str, Any]]
 
 _CRITIQUE_SLOT = Slot(ask="critique")
 
@@ -45,8 +48,8 @@ def _users_map(function: Function) -> UnitMap:
     return read
 
 
-def read_reply(item: Item, work: Work, reply: Reply, read_units: UnitMap) -> list[Event]:
-    """The task's proposals, and then the event that ends it."""
+def read_reply(item: Item, work: Work, reply: Reply, read_units: UnitMap, met: Met | None = None) -> list[Event]:
+    """The task's proposals, and then the event that ends it. An item's replies may share what they have `met`."""
     settings, task = item.settings, work.task
     duty = settings.roles[task.role].duty
     if reply.tool_calls and settings.roles[task.role].tools:
@@ -65,7 +68,7 @@ def read_reply(item: Item, work: Work, reply: Reply, read_units: UnitMap) -> lis
     except UnreadableReplyError as error:
         return [ReplyRead(task=task.number, unreadable="" if _answers_other_slots(settings, reply) else str(error))]
 
-    reader = _Reader(item, task.number, [*task.passages, *work.tool_passages])
+    reader = _Reader(item, task.number, [*task.passages, *work.tool_passages], {} if met is None else met)
     proposals: dict[tuple[str, str, str], ValueProposed] = {}
     critiques = []
     for unit in units:
@@ -103,27 +106,34 @@ def typed(settings: Settings, name: str, raw: Json, entity: str = "") -> dict[st
 
 
 class _Reader:
-    def __init__(self, item: Item, task: int, passages: Sequence[PassageId]) -> None:
-        self._item, self._task, self._passages = item, task, passages
+    def __init__(self, item: Item, task: int, passages: Sequence[PassageId], met: Met) -> None:
+        self._item, self._task, self._passages, self._met = item, task, passages, met
         self._spans = [item.span(passage) for passage in passages]
         self._texts = [item.text(span) for span in self._spans]
 
     def propose(self, unit: Unit) -> ValueProposed:
-        settings = self._item.settings
         try:
-            fields = typed(settings, unit.slot, unit.value, unit.entity)
+            fields = self._typed(unit)
         except InvalidValueError as error:
             written = (unit.value if isinstance(unit.value, str) else repr(unit.value))[:200]
             # The mark keeps it apart from any normalized value.
             return ValueProposed(
                 task=self._task, slot=unit.slot, value=written, key=f"?{written}", fault="invalid", detail=str(error)
             )
-        slot = settings.slots[unit.slot]
+        slot = self._item.settings.slots[unit.slot]
         if unit.aliases:
-            fields["aliases"] = tuple(sorted({fold(alias) for alias in unit.aliases} - {"", fields["key"]}))
+            aliases = {fold(alias) for alias in unit.aliases} - {"", fields["key"]}
+            fields = {**fields, "aliases": tuple(sorted(aliases))}
         if self._texts or slot.required_support(has_documents=bool(self._item.passages)) != "none":
-            fields |= self._support(slot, unit, fields["value"])
+            fields = {**fields, **self._support(slot, unit, fields["value"])}
         return ValueProposed(task=self._task, **fields)
+
+    def _typed(self, unit: Unit) -> Mapping[str, Any]:
+        if not isinstance(unit.value, str):
+            return typed(self._item.settings, unit.slot, unit.value, unit.entity)
+        if (fields := self._met.get(key := (unit.slot, unit.entity, unit.value))) is None:
+            fields = self._met[key] = typed(self._item.settings, unit.slot, unit.value, unit.entity)
+        return fields
 
     def _support(self, slot: Slot, unit: Unit, value: Json) -> dict[str, Any]:
         required = slot.required_support(has_documents=bool(self._item.passages))

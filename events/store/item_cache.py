@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from unitledger.events.codec import Event
 from unitledger.events.decisions import GateReached, ItemReopened, ItemStopped
-from unitledger.events.facts import ItemOpened
+from unitledger.events.facts import CallDispatched, CallReturned, ItemOpened
 from unitledger.events.job_events import ItemErased
 from unitledger.events.store.database import Database
 from unitledger.events.supervision import ApprovalRequested, InboxRead, Mail
@@ -28,6 +28,8 @@ class ItemCache:
         self._execute, self._job = database.execute, job
 
     def note(self, item: int, event: Event | None) -> None:
+        if isinstance(event, (CallDispatched, CallReturned)):  # spares the commonest every case below
+            return
         match event:
             case ItemOpened():
                 row = [self._job, item, _key(event.name)]

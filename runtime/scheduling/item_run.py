@@ -18,7 +18,7 @@ from unitledger.operators.pool import PassageId
 from unitledger.operators.units import UNIT_MAPS
 from unitledger.runtime.deciding.decider import decide
 from unitledger.runtime.opening import Search
-from unitledger.runtime.replies import read_reply
+from unitledger.runtime.replies import Met, read_reply
 from unitledger.runtime.scheduling.caller import Caller
 from unitledger.runtime.scheduling.journal import HaltedError, Journal
 from unitledger.runtime.scheduling.recall import Recall
@@ -41,6 +41,7 @@ class ItemRun:
         scribe = Scribe(journal, number, item)
         self._record = scribe.record
         self._caller, self._tools = Caller(services, scribe, recall), ToolSteps(services.toolbox, scribe)
+        self._met: Met = {}
         self._running: set[int] = set()
         self._stuck: set[int] = set()  # on a person or a halt
         self._changed = anyio.Event()
@@ -112,7 +113,7 @@ class ItemRun:
 
     async def _read(self, work: Work, reply: Reply) -> None:
         item, role = self.item, work.task.role
-        arguments = item, work, reply, self._services.unit_maps[role]
+        arguments = item, work, reply, self._services.unit_maps[role], self._met
         quick = not (work.task.passages or work.tool_passages) and len(reply.text) <= _LONGEST_INLINE_REPLY
         if quick and item.settings.roles[role].units in UNIT_MAPS:
             events = read_reply(*arguments)
