@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import unitledger
@@ -14,6 +15,7 @@ from benchmarks.speed.jobs import save, standard_job
 from benchmarks.speed.measuring import HALTED, ROOT, Options, cli, figure, fresh, medians, trial
 from benchmarks.speed.server import serving
 from benchmarks.speed.standard import SLOT, Checksum, Size
+from benchmarks.speed.systems import bare
 from benchmarks.speed.targets import OURS, Result, against_the_best, listed, peers_of, verdict
 
 Results = Iterator[Result]
@@ -104,6 +106,21 @@ def audit(options: Options) -> Results:
     yield against_the_best("replay with every decision made again, events/s", figures | {OURS: replay}, 2)
 
 
+def _bare(db: Path, copy: Path) -> tuple[float, float]:
+    with unitledger.Ledger(db) as ledger:
+        job = ledger.job("standard")
+        seconds = bare.write(copy, [record.body.decode() for record in job.log.records()])
+        return job.status().calls / seconds, bare.verify(copy)
+
+
+def floor(options: Options) -> Results:
+    with TemporaryDirectory(dir=options.scratch) as name:
+        trial(options, OURS, Size(items=4 if options.quick else 300), "--db", db := Path(name) / "log.db")
+        runs = [fresh(_bare, db, Path(name) / "copy.db") for _ in range(options.repeats)]
+    for what, figures in zip(("calls/s written", "events/s verified"), zip(*runs, strict=True), strict=True):
+        yield Result(f"{what} by bare sqlite3 and hashlib", "", figure(median(figures)), "", "", "")
+
+
 def disk(options: Options) -> Results:
     systems = (OURS, "LangGraph sync", "DBOS sync", "ActiveGraph") if options.peers else (OURS,)
     for size in (Size(10), Size(1, rounds=30)) if options.quick else (Size(), Size(1, rounds=300)):
@@ -182,6 +199,7 @@ ROWS: dict[str, Callable[[Options], Results]] = {
     "http": http,
     "in-flight": in_flight,
     "audit": audit,
+    "floor": floor,
     "disk": disk,
     "large-log": large_log,
     "memory": memory,

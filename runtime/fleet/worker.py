@@ -64,15 +64,7 @@ class Worker:
             await asyncio.wait([self._serving])
 
     async def _serve(self) -> None:
-        orders, work = self._orders, anyio.CancelScope()
-
-        def hear(tally: Tally, mail: list[int]) -> None:
-            if tally.halt and not tally.halt.drain:
-                work.cancel()
-            for number in mail:
-                if self._workforce:
-                    self._workforce.notify_mail(number)
-
+        orders = self._orders
         with closing(await anyio.to_thread.run_sync(Store, orders.location)) as store:
             assert isinstance(store.database, Postgres)
             store.database.limit_idling(orders.patience_s)
@@ -83,13 +75,18 @@ class Worker:
             header.settings, code = orders.settings, JobFile(orders.settings, functions=orders.functions).code
             writer = Writer(log, tally, header.settings.gates)
             reused = list(filter(None, map(store.find, header.settings.reuse.jobs)))
-            shift = Shift(log, header, Journal(writer, hear), code, Opener(header), reused)
+            shift = Shift(log, header, Journal(writer, self._hear), code, Opener(header), reused)
             try:
                 async with shift.journal.serving():
-                    with work:
+                    with shift.journal.until_halted:
                         await self._take_items(shift, writer)
             except BaseExceptionGroup as group:
                 raise first_error(group) from None
+
+    def _hear(self, _: Tally, mail: list[int]) -> None:
+        for number in mail:
+            if self._workforce:
+                self._workforce.notify_mail(number)
 
     async def _take_items(self, shift: Shift, writer: Writer) -> None:
         async def take(workforce: Workforce, number: int, turn: int, stopped: asyncio.Future[bool]) -> None:

@@ -31,6 +31,7 @@ class Journal:
 
     def __init__(self, writer: Writer, on_news: Callable[[Tally, list[int]], None]) -> None:
         self.tally = writer.tally  # as last committed
+        self.until_halted = anyio.CancelScope()  # a halt cancels it, unless it lets the calls in flight drain
         self._writer, self._on_news = writer, on_news
         self._queue: Batch = []
         self._held: Batch = []  # calls that wait for room under a limit, or at a gate
@@ -139,6 +140,8 @@ class Journal:
             self.tally = news.tally
             if self.tally.halt:
                 self._halted.set()
+                if not self.tally.halt.drain:
+                    self.until_halted.cancel()
             self._on_news(*news)
 
     async def _persist(self, halts: list[JobHalted], batch: Batch) -> News:

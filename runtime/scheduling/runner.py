@@ -46,7 +46,6 @@ class Runner:
                 source(self._shift) if source else Intake(log, header, self._shift.opener, resumed=tally.last_item > 0)
             )
         self._last_item = tally.last_item
-        self._work = anyio.CancelScope()
         self._changed = anyio.Event()
         self._due: dict[int, None] = {}  # items of the log to take up again, in order
         self._active: set[int] = set()
@@ -65,7 +64,7 @@ class Runner:
     async def _run_until_halted(self) -> None:
         bad_input = None
         try:
-            with self._work:
+            with self.journal.until_halted:
                 async with self._placement(self._shift) as self._workforce, anyio.create_task_group() as items:
                     try:
                         await self._feed(self._workforce, items)
@@ -84,8 +83,6 @@ class Runner:
             raise bad_input
 
     def _hear(self, tally: Tally, mail: list[int]) -> None:
-        if tally.halt and not tally.halt.drain:
-            self._work.cancel()
         for number in mail:
             self._due[number] = None  # even if it is active: it may be about to stop
             if self._workforce:
