@@ -112,6 +112,7 @@ class ItemRun:
                 await self._caller.ask(work, passages)
 
     async def _read(self, work: Work, reply: Reply) -> None:
+        await self._journal.turn_to_read()
         item, role = self.item, work.task.role
         arguments = item, work, reply, self._services.unit_maps[role], self._met
         quick = not (work.task.passages or work.tool_passages) and len(reply.text) <= _LONGEST_INLINE_REPLY

@@ -14,11 +14,12 @@ from unitledger.events.tally import Tally
 from unitledger.runtime import budget
 from unitledger.runtime.notices import warn
 from unitledger.runtime.scheduling.clearance import RUNNER
-from unitledger.runtime.scheduling.writer import CALLS_A_COMMIT, Batch, News, Ticket, Writer
+from unitledger.runtime.scheduling.writer import Batch, News, Ticket, Writer
 
 POLL_S = 0.02  # how soon an idle runner sees a halt
 PATIENCE_S = 600.0  # how long paid replies are held for a log that is away
 RETRY_S = 0.25
+READS_A_COMMIT = 64
 _TURNS_A_ROUND = 3  # of the event loop, from a round's last reply to the next round's first call
 
 
@@ -35,7 +36,7 @@ class Journal:
         self._writer, self._on_news = writer, on_news
         self._queue: Batch = []
         self._held: Batch = []  # calls that wait for room under a limit, or at a gate
-        self._was_full = False  # so the held calls may only be waiting for the next commit
+        self._turns_to_read = anyio.Semaphore(READS_A_COMMIT, fast_acquire=True)
         self._halts: list[JobHalted] = []
         self._halted = anyio.Event()
         self._writing: anyio.Event | None = None
@@ -59,6 +60,10 @@ class Journal:
         """Wait until all that has been recorded so far is durable."""
         if commit := self._next_commit if self._queue else self._writing:
             await commit.wait()
+
+    async def turn_to_read(self) -> None:
+        """A burst of replies is read a part at a time, so that the first items' next calls need not wait for it all."""
+        await self._turns_to_read.acquire()
 
     async def dispatch(self, item: int, call: CallDispatched | ToolStarted) -> bool:
         """Log a call durably, once the limits allow it, or raise HaltedError. False if it is too late to send."""
@@ -110,11 +115,11 @@ class Journal:
                         entry.settled.set()
 
     async def _gather(self) -> None:
-        if not (self._queue or self._halts or self._was_full):
+        if not (self._queue or self._halts):
             self._wake = anyio.Event()
             with anyio.move_on_after(POLL_S):
                 await self._wake.wait()
-        for _ in range(1 if self._was_full else _TURNS_A_ROUND):  # tasks that are ready to run join this commit
+        for _ in range(_TURNS_A_ROUND):  # tasks that are ready to run join this commit
             await anyio.lowlevel.checkpoint()
         ahead_us = time.time_ns() // 1000 - self.tally.runner_seen_us + int(3 * POLL_S * 1e6)
         reason = budget.out_of_time(self.tally, ahead_us)
@@ -127,15 +132,14 @@ class Journal:
         news = await self._persist(halts, batch)
         self._writing.set()
         self._writing = None
-        settled = 0
+        for _ in range(READS_A_COMMIT - self._turns_to_read.value):
+            self._turns_to_read.release()
         for item, entry in batch:
             if isinstance(entry, Ticket):
                 if entry.clearance == "hold":
                     self._held.append((item, entry))
                 else:
                     entry.settled.set()
-                    settled += 1
-        self._was_full = settled >= CALLS_A_COMMIT
         if news.tally.position != self.tally.position:
             self.tally = news.tally
             if self.tally.halt:

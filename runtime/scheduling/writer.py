@@ -16,9 +16,6 @@ from unitledger.events.store.transaction import Transaction
 from unitledger.events.tally import MAIL, Tally
 from unitledger.runtime.scheduling.clearance import Clearance, clear
 
-# Calls that all start together all end together, and then the process and the endpoint take turns to be idle.
-CALLS_A_COMMIT = 64
-
 
 @dataclass(slots=True)
 class Ticket:
@@ -84,15 +81,10 @@ class Writer:
         for halt in halts:
             if tally.halt is None or (tally.halt.drain and not halt.drain):
                 transaction.append(halt)
-        room = CALLS_A_COMMIT
         for item, entry in batch:
             if isinstance(entry, Ticket):
-                if entry.withdrawn:
-                    entry.clearance = "refuse"
-                else:
-                    entry.clearance = clear(transaction, entry.call, self._gates) if room else "hold"
+                entry.clearance = "refuse" if entry.withdrawn else clear(transaction, entry.call, self._gates)
                 if entry.clearance == "go":
-                    room -= 1
                     transaction.append(entry.call, item)
                 continue
             if type(entry) is ItemClaimed:
