@@ -58,8 +58,8 @@ def last_step_answer(item: Item) -> Answer:
     last = last_steps(item.settings)
     workers = by_worker(work for work in proposing(item) if (work.task.step or work.task.role) in last)
     answers = [answer_from(item, works) for works in workers.values()]
-    if len(answers) == 1:
-        return answers[0]
+    if len(answers) < 2:
+        return answers[0] if answers else {}
     return {name: _vote(slot, [answer[name] for answer in answers]) for name, slot in item.settings.slots.items()}
 
 
@@ -91,5 +91,7 @@ def ceiling_answer(item: Item, gold: Gold) -> Answer:
     for group in feasibility.groups():
         rulings += merge_group({name: contests.pop(name) for name in sorted(group)}, Rules(), feasibility)[0]
     rulings += [ruling for contest in contests.values() for ruling in merge_alone(contest, Rules())]
-    admitted = [ruling.candidate.proposal for ruling in rulings if ruling.verdict in ADMITTED]
-    return {name: [value for value in admitted if value.slot == name] for name in settings.slots}
+    answer: dict[str, list[Value]] = {name: [] for name in settings.slots}
+    for value in (ruling.candidate.proposal for ruling in rulings if ruling.verdict in ADMITTED):
+        answer[value.slot].append(value)
+    return answer

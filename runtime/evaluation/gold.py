@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TypeAlias
 
 from unitledger.errors import InputError, did_you_mean
-from unitledger.operators.matching import matched
 from unitledger.operators.measures import DEFAULT_MEASURE, MEASURES, Counts, Measure, Ratio
 from unitledger.operators.pool import Value
 from unitledger.operators.slots import Json, Slot
 from unitledger.operators.targets import Target
 from unitledger.operators.values import InvalidValueError, entity_key, normalize
+from unitledger.runtime.evaluation.answer_key import AnswerKey
 from unitledger.runtime.evaluation.labels import from_cell, lists_accepted_values, targets
 from unitledger.runtime.inputs.entries import item_id
 from unitledger.runtime.inputs.records import JSONL_SUFFIXES, read_records
@@ -35,12 +35,12 @@ class Gold:
         ours, theirs = (next(iter(ids), "") for ids in (self.labels, items))
         raise InputError(f"the gold and the job have no item in common: one has ids like {ours!r}, one like {theirs!r}")
 
-    def counts(self, item: str, answer: Answer) -> dict[str, Counts]:
+    def answer_keys(self, item: str) -> dict[str, AnswerKey]:
         """For each labelled slot."""
-        return {
-            slot: Counts.of(matched(self.slots[slot], answer.get(slot, ()), wanted), len(wanted))
-            for slot, wanted in self.labels[item].items()
-        }
+        return {slot: AnswerKey(self.slots[slot], wanted) for slot, wanted in self.labels[item].items()}
+
+    def counts(self, item: str, answer: Answer) -> dict[str, Counts]:
+        return counts_of(answer, self.answer_keys(item))
 
     def score(self, item: str, answer: Answer, measure: str = DEFAULT_MEASURE) -> Ratio:
         """Its `value` is the item's score. `measures.total` adds items up."""
@@ -48,6 +48,10 @@ class Gold:
 
     def score_row(self, row: Row, measure: str = DEFAULT_MEASURE) -> Ratio:
         return self.score(row.item, _answer_of(row, self.slots), measure)
+
+
+def counts_of(answer: Answer, keys: Mapping[str, AnswerKey]) -> dict[str, Counts]:
+    return {slot: key.counts(answer.get(slot, ())) for slot, key in keys.items()}
 
 
 def _answer_of(row: Row, slots: Mapping[str, Slot]) -> Answer:

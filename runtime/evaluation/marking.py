@@ -1,8 +1,9 @@
 """Marking one item: its table, each round's table and each baseline, reduced to counts."""
 
 from collections import Counter
-from collections.abc import Iterable
-from itertools import compress
+from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import compress, groupby
 from typing import NamedTuple, TypeAlias
 
 from unitledger.events.codec import Event
@@ -14,8 +15,9 @@ from unitledger.operators.matching import fitting, matched
 from unitledger.operators.measures import Counts
 from unitledger.operators.pool import Value
 from unitledger.operators.table import ADMITTED, Standing, best_first
+from unitledger.runtime.evaluation.answer_key import AnswerKey, RunningCounts
 from unitledger.runtime.evaluation.baselines import answer_from, by_worker, ceiling_answer, last_step_answer, proposing
-from unitledger.runtime.evaluation.gold import Gold
+from unitledger.runtime.evaluation.gold import Gold, counts_of
 from unitledger.runtime.views.table import cell_values
 
 Marks: TypeAlias = dict[str, Counts]  # by labelled slot
@@ -38,36 +40,46 @@ class Marked(NamedTuple):
 
 def mark(item: Item, events: Iterable[Event], gold: Gold) -> Marked:
     """Fold the events that follow an item's opening into it, and mark what they leave."""
-    id, slots = item.opened.id, item.settings.slots
-    rounds = {}
-    for event in events:
-        evolve(item, event)
-        if isinstance(event, RoundMerged):
-            table = {name: _ranked(column.admitted.values()) for name, column in item.table.items()}
-            rounds[event.round] = gold.counts(id, table)
+    keys = gold.answer_keys(item.opened.id)
+    counts = partial(counts_of, keys=keys)
+    rounds = _by_round(item, events, keys)
     workers = by_worker(proposing(item))
-    alone = {name: gold.counts(id, answer_from(item, works)) for name, works in workers.items()}
+    alone = {name: counts(answer_from(item, works)) for name, works in workers.items()}
     replies = list(alone.values())
     for works in workers.values():
-        if len(spoke_in := {work.round for work in works}) > 1:
-            replies += [gold.counts(id, answer_from(item, [w for w in works if w.round == r])) for r in spoke_in]
+        if works[0].round != works[-1].round:
+            replies += [counts(answer_from(item, list(said))) for _, said in groupby(works, lambda work: work.round)]
     unfiltered = {
-        name: gold.counts(id, answer_from(item, works, unsupported=True))
+        name: counts(answer_from(item, works, unsupported=True))
         for name, works in workers.items()
         if any(proposal.fault == "unsupported" for work in works for proposal in work.proposals)
     }
-    empty = gold.counts(id, {})
+    empty = counts({})
     return Marked(
-        merge=gold.counts(id, {name: _ranked(cell_values(item, name)) for name in slots}),
+        merge=counts({name: _ranked(cell_values(item, name)) for name in keys}),
         rounds=rounds,
         empty=empty,
         workers=alone,
         unfiltered=alone | unfiltered,
         replies=replies or [empty],
-        last_step=gold.counts(id, last_step_answer(item)),
-        ceiling=gold.counts(id, ceiling_answer(item, gold)),
+        last_step=counts(last_step_answer(item)),
+        ceiling=counts(ceiling_answer(item, gold)),
         signs=_signs(item, gold),
     )
+
+
+def _by_round(item: Item, events: Iterable[Event], keys: Mapping[str, AnswerKey]) -> dict[int, Marks]:
+    cells = {slot: RunningCounts(key) for slot, key in keys.items()}
+    rounds, marks, changed = {}, counts_of({}, keys), set[str]()
+    for event in events:
+        evolve(item, event)
+        if isinstance(event, Standing) and event.slot in cells:
+            cells[event.slot].put(event)
+            changed.add(event.slot)
+        elif isinstance(event, RoundMerged):
+            rounds[event.round] = marks = marks | {slot: cells[slot].counts() for slot in changed}
+            changed.clear()
+    return rounds
 
 
 def _ranked(values: Iterable[Value]) -> list[Value]:

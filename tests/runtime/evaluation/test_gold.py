@@ -1,13 +1,21 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from unitledger import InputError
+from unitledger.operators.matching import matched
+from unitledger.operators.measures import Counts
 from unitledger.operators.pool import Value
 from unitledger.operators.slots import Slot
+from unitledger.operators.table import Column, Standing, best_first
+from unitledger.operators.targets import Target
 from unitledger.operators.values import normalize
+from unitledger.runtime.evaluation.answer_key import AnswerKey, RunningCounts
 from unitledger.runtime.evaluation.gold import read_gold
 
 from helpers.jobs import write_jsonl
 
+KEYS = list("abcdefghijklmnopqrstuvwxyz")
 SLOTS = {
     "party": Slot(ask="?", many=True),
     "date": Slot(ask="?", type="date"),
@@ -78,3 +86,18 @@ def test_a_list_among_plain_calls_is_the_argument_itself():
 def test_a_mistake_in_the_gold_is_named(tmp_path, records, message):
     with pytest.raises(InputError, match=message):
         read_gold(write_jsonl(tmp_path / "gold.jsonl", records), SLOTS)
+
+
+@given(
+    st.lists(st.frozensets(st.sampled_from(KEYS), min_size=1, max_size=2), max_size=6),
+    st.lists(st.tuples(st.sampled_from(KEYS), st.integers(0, 3), st.sampled_from(["admitted", "admitted", "merged"]))),
+)
+def test_running_counts_equal_a_fresh_matching_after_every_decision(aliases, decisions):
+    slot, targets, column = Slot(ask="?", many=True), [Target(keys) for keys in aliases], Column()
+    running = RunningCounts(AnswerKey(slot, targets))
+    for key, score, verdict in [*((key, 1, "admitted") for key in KEYS[:22]), *decisions]:
+        standing = Standing(slot="s", value=key, key=key, score=score, verdict=verdict)
+        column.put(standing)
+        running.put(standing)
+        ranked = sorted(column.admitted.values(), key=best_first)
+        assert running.counts() == Counts.of(matched(slot, ranked, targets), len(targets))
