@@ -5,9 +5,9 @@ from typing import Any
 from markupsafe import Markup
 
 from unitledger.events.item import Item
-from unitledger.events.job_events import JobHalted
 from unitledger.runtime.report.rendering import script_json
-from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source, explain
+from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source, explain_row
+from unitledger.runtime.views.table import Row
 from unitledger.runtime.views.text import (
     charge_text,
     document_text,
@@ -39,7 +39,7 @@ class Details:
     def lines(self) -> Markup:
         return script_json(list(self._lines))
 
-    def of(self, item: Item, halt: JobHalted | None) -> Markup:
+    def of(self, item: Item, row: Row) -> Markup:
         if self._size > DETAILS_UNTIL:
             self.without_details += 1
             return Markup("null")
@@ -47,8 +47,7 @@ class Details:
         self.without_prompts += not prompts
         cells: list[dict[str, Any]] = []
         calls: dict[int, Exchange] = {}
-        for slot in item.settings.slots:
-            why = explain(item, slot, halt)
+        for why in explain_row(item, row):
             cells.append(self._cell(why))
             calls |= why.calls
         stop = self._text(stop_text(item.stop.reason if item.stop else None))

@@ -102,7 +102,8 @@ class _Table:
         for entry in islice(entries, max(1, MOST_CELLS // len(self.slots))):
             if item := self._log.item(self._header, entry.number, self._at):
                 self._shown += 1
-                yield row_of(item, halt), self.details.of(item, halt)
+                row = row_of(item, halt)
+                yield row, self.details.of(item, row)
         self._omitted = sum(1 for _ in entries)
 
     @property

@@ -11,14 +11,13 @@ from xlsxwriter.exceptions import XlsxFileError
 
 from unitledger.errors import InputError, UnitledgerError
 from unitledger.events.item import Item
-from unitledger.events.job_events import JobHalted
 from unitledger.events.prompt import as_text
 from unitledger.operators.slots import Json, Slot
 from unitledger.runtime.api import Job
 from unitledger.runtime.report.files import replacing
-from unitledger.runtime.views.provenance import explain
+from unitledger.runtime.views.provenance import explain_row
 from unitledger.runtime.views.status import as_time
-from unitledger.runtime.views.table import Cell, halt_at, row_of
+from unitledger.runtime.views.table import Cell, Row, halt_at, row_of
 from unitledger.runtime.views.text import harmless, notes_text, reason_text, values_text
 
 # Excel's limits.
@@ -55,7 +54,7 @@ def write_workbook(job: Job, path: str | Path, at: int | None = None) -> None:
                 if item := log.item(header, entry.number, at):
                     row = row_of(item, halt)
                     table.add([entry.id, *(_cell(slot, row[name]) for name, slot in slots.items()), notes_text(row)])
-                    for source in _sources(item, halt):
+                    for source in _sources(item, row):
                         sources.add(source)
     except XlsxFileError as error:
         raise UnitledgerError(f"cannot write {path}: {error}") from error
@@ -78,11 +77,10 @@ def _typed(slot: Slot, value: Json) -> Content:
     return as_text(value)
 
 
-def _sources(item: Item, halt: JobHalted | None) -> Iterator[list[Content]]:
+def _sources(item: Item, row: Row) -> Iterator[list[Content]]:
     """A row for each value in the table, and one for each empty cell."""
-    for name, slot in item.settings.slots.items():
-        why = explain(item, name, halt)
-        cell = why.cell
+    for why in explain_row(item, row):
+        name, slot, cell = why.slot, item.settings.slots[why.slot], why.cell
         if not cell.entries:
             yield [why.item, name, None, None, cell.state, reason_text(cell), cell.detail]
         winners = {(c.entity, as_text(c.value)): c.sources for c in why.contenders if c.admitted}

@@ -1,6 +1,7 @@
 """Why a cell holds what it holds: the winner, its rivals, their sources, and the calls behind them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -21,7 +22,7 @@ from unitledger.operators.rules import ONE
 from unitledger.operators.slots import Json
 from unitledger.operators.table import ADMITTED, Standing, best_first
 from unitledger.runtime.deciding.merging import poll_of
-from unitledger.runtime.views.table import Cell, row_of, standings
+from unitledger.runtime.views.table import Cell, Row, cell_of, cell_values, standings
 
 
 class Evidence(Struct, frozen=True):
@@ -92,30 +93,59 @@ class Explanation(Struct, frozen=True):
     stop: str | None
 
 
-def explain(item: Item, slot: str, halt: JobHalted | None = None) -> Explanation:
-    row, opened = row_of(item, halt), item.opened
+def explain(item: Item, slot: str, halt: JobHalted | None = None, most: int | None = None) -> Explanation:
+    """With `most`, only the first so many contenders."""
+    return _explain(item, slot, cell_of(item, slot, halt), _calls(item, [slot])[slot], most)
+
+
+def explain_row(item: Item, row: Row) -> Iterator[Explanation]:
+    """Each cell of an item's row. A call that was asked for many slots is put together once."""
+    calls = _calls(item, row.cells)
+    return (_explain(item, slot, cell, calls[slot]) for slot, cell in row.cells.items())
+
+
+def _explain(item: Item, slot: str, cell: Cell, calls: dict[int, Exchange], most: int | None = None) -> Explanation:
+    opened = item.opened
     try:
-        contenders = sorted(_contenders(item, slot), key=lambda contender: not contender.admitted)
-        calls = {work.task.number: exchange(item, work) for work in item.work if slot in work.task.slots and work.calls}
-    except LookupError as error:  # a bundle's events may cite passages, texts or proposals that it lacks
-        raise LogError(f"the events of {opened.id!r} do not fit together: no runner wrote them") from error
+        contenders = tuple(islice(_contenders(item, slot), most))
+    except LookupError as error:
+        raise _misfit(item) from error
     return Explanation(
         opened.name,
         slot,
         substitute(item.settings.slots[slot].ask, field_texts(opened.id, opened.fields)),
-        row[slot],
-        tuple(contenders),
+        cell,
+        contenders,
         calls,
         tuple(mail for mail in item.inbox if isinstance(mail, CellOverridden) and mail.slot == slot),
-        row.stop,
+        item.stop.reason if item.stop else None,
     )
+
+
+def _calls(item: Item, slots: Iterable[str]) -> dict[str, dict[int, Exchange]]:
+    calls: dict[str, dict[int, Exchange]] = {slot: {} for slot in slots}
+    for work in item.work:
+        if work.calls and (asked := calls.keys() & work.task.slots):
+            try:
+                call = exchange(item, work)
+            except LookupError as error:
+                raise _misfit(item) from error
+            for slot in asked:
+                calls[slot][work.task.number] = call
+    return calls
+
+
+def _misfit(item: Item) -> LogError:
+    """A bundle's events may cite passages, texts or proposals that it lacks."""
+    return LogError(f"the events of {item.opened.id!r} do not fit together: no runner wrote them")
 
 
 def _contenders(item: Item, slot: str) -> Iterator[Contender]:
     poll, override = poll_of(item, slot), overrides(item.inbox).get(slot)
     ranked = sorted(standings(item, slot), key=best_first)
     winning = {(standing.entity, standing.score) for standing in ranked if standing.verdict in ADMITTED}
-    for standing in ranked:
+    held = {value.id for value in cell_values(item, slot) if isinstance(value, Standing)}
+    for standing in chain((s for s in ranked if s.id in held), (s for s in ranked if s.id not in held)):
         verdict: str = standing.verdict
         remarks = list(_remarks(standing, poll))
         if override and standing.is_among(override.vetoed, standing.members):

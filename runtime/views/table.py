@@ -110,6 +110,10 @@ def row_of(item: Item, halt: JobHalted | None = None) -> Row:
     return Row(item.opened.name, cells, item.round, item.stop.reason if item.stop else None, failed)
 
 
+def cell_of(item: Item, slot: str, halt: JobHalted | None = None) -> Cell:
+    return _cell(item, slot, overrides(item.inbox).get(slot), halt)
+
+
 def cell_values(item: Item, slot: str) -> list[Value]:
     return _held(item, slot, overrides(item.inbox).get(slot))
 
