@@ -192,7 +192,7 @@ def _parse(line: bytes, shape: type[T]) -> T:
 
 
 def _is_too_deep(body: bytes) -> bool:
-    if body.count(b"[") + body.count(b"{") <= DEEPEST:
+    if len(body) <= DEEPEST or body.count(b"[") + body.count(b"{") <= DEEPEST:
         return False
     brackets = _STRING.sub(b"", body).translate(None, _NOT_BRACKETS)
     return any(depth > DEEPEST for depth in accumulate(1 if bracket in b"[{" else -1 for bracket in brackets))
