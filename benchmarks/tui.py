@@ -1,12 +1,12 @@
-"""How fast `unitledger tui` opens and answers keys on a job of a million events.
+"""How fast `unitledger tui` opens and answers keys: on a job of a million events, or on each of the large shapes.
 
-    python benchmarks/tui.py FOLDER
-
-The first run builds the log in FOLDER, with a fake model. The real command then runs on a pseudo-terminal, and
+The first run builds the logs in FOLDER, with fake models. The real command then runs on a pseudo-terminal, and
 each key is timed until its answer is on the screen: once with the job halted, and once on a copy of the log while
-a runner in another process works at full speed. Linux only.
+a runner in another process works at full speed. With --shapes, a key's CPU time is counted until the UI is idle
+again. Linux only.
 """
 
+import argparse
 import fcntl
 import json
 import os
@@ -22,15 +22,20 @@ import tempfile
 import termios
 import time
 from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
 
+from benchmarks.speed.jobs import save
+from benchmarks.speed.measuring import print_table
+from benchmarks.speed.shapes import SHAPES
 from unitledger import Ledger
 
 ITEMS, CALLS = 150_000, 63_000  # 16 events a call; the rest of the items are for the live run
 COLUMNS, LINES = 120, 40
 COMMAND = [sys.executable, "-m", "unitledger"]
 ESCAPES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
-DOWN, ESCAPE = "\x1b[B", "\x1b[27u"
+DOWN, RIGHT, ESCAPE = "\x1b[B", "\x1b[C", "\x1b[27u"
+IDLE_S = 0.005  # of CPU in a tenth of a second
 
 FAKE_MODEL = """
 async def answer(request):
@@ -82,6 +87,25 @@ class Terminal:
             if select.select([self.screen], [], [], left)[0]:
                 os.read(self.screen, 1 << 16)
 
+    def cost(self, keys: str) -> float:
+        """CPU seconds from typing `keys` until the UI is idle."""
+        start = before = self.cpu_s()
+        os.write(self.screen, keys.encode())
+        while True:
+            self.rest(0.1)
+            if (now := self.cpu_s()) - before < IDLE_S and not self._is_busy():
+                return now - start
+            before = now
+
+    def _is_busy(self) -> bool:
+        """On a loaded machine a thread may have work, and yet get no time."""
+        return any(stat.read_text().rpartition(") ")[2][0] == "R" for stat in self._proc.glob("task/*/stat"))
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        os.close(self.screen)
+
     def cpu_s(self) -> float:
         return sum(int(task.read_text().split()[0]) for task in self._proc.glob("task/*/schedstat")) / 1e9
 
@@ -117,8 +141,7 @@ def measure(title: str, log: Path) -> None:
             times["plots of the present, after folding the rest of the log"].append(terminal.until("Stops", "3"))
             peak = terminal.peak_mb()
         finally:
-            terminal.process.kill()
-            terminal.process.wait()
+            terminal.close()
         status = ledger.job("big").status()
     rate = (status.position - before) / (time.perf_counter() - start)
     print(f"{title}: {before:,} events, {rate:,.0f} more a second, and {status.state} at the end")
@@ -127,10 +150,43 @@ def measure(title: str, log: Path) -> None:
         wall, cpu = ([1000 * seconds for seconds in column] for column in zip(*samples, strict=True))
         if purpose:
             figures = f"median {statistics.median(wall):.0f} ms, worst {max(wall):.0f} ms"
-            print(f"  {purpose}: {figures} (median CPU {statistics.median(cpu):.0f} ms, n={len(wall)})")
+            print(f"  {purpose}: {figures} (CPU {statistics.median(cpu):.0f} and {max(cpu):.0f} ms, n={len(wall)})")
 
 
-def main(folder: Path) -> None:
+def shape_costs(folder: Path, shape: str, size: int) -> dict[str, float]:
+    """Median CPU seconds, by what the keys are for. The steps are inside the log's last merge."""
+    (folder := folder / f"{shape}-{size}").mkdir(parents=True, exist_ok=True)
+    with Ledger(log := folder / "unitledger.db") as ledger:
+        job = (ledger.jobs() or [ledger.run(save(folder, SHAPES[shape].job(folder, size)), name="big")])[0]
+        *_, last = job.events(kinds=["value.admitted"])
+    presses = {
+        "next cell": [DOWN + RIGHT] * 5,
+        "provenance tab": ["2"],
+        "rounds tab": ["3"],
+        "events tab": ["4"],
+        "": ["1", "g", f"{last.position}\r"],
+        "step back": [","] * 5,
+        "step on": ["."] * 5,
+        "round back": ["<"],
+    }
+    with closing(Terminal(log)) as terminal:
+        terminal.until("▸item-")
+        terminal.cost("")
+        costs = {"open": terminal.cpu_s()}
+        costs |= {purpose: statistics.median(map(terminal.cost, keys)) for purpose, keys in presses.items()}
+        terminal.until("PAST", "t")  # so the keys were heard
+    del costs[""]
+    return costs
+
+
+def shapes(folder: Path) -> None:
+    sizes = [(name, size) for name, shape in SHAPES.items() for size in (shape.large // 10, shape.large)]
+    costs = {f"{size:,} {name}": shape_costs(folder, name, size) for name, size in sizes}
+    rows = ([job, *(f"{1000 * seconds:,.0f}" for seconds in of.values())] for job, of in costs.items())
+    print_table(["CPU ms", *next(iter(costs.values()))], rows)
+
+
+def million(folder: Path) -> None:
     log = folder / "unitledger.db"
     if not log.exists():
         build(folder)
@@ -149,4 +205,8 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.tui", description=__doc__)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--shapes", action="store_true", help="those of `benchmarks.speed features`, at both sizes")
+    given = parser.parse_args()
+    (shapes if given.shapes else million)(given.folder.absolute())
