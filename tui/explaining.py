@@ -9,8 +9,9 @@ from textual.content import Content
 from unitledger import Job
 from unitledger.errors import LogUnavailableError, UnitledgerError
 from unitledger.events.job_events import JOB
-from unitledger.runtime.views.paging import changed
-from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source
+from unitledger.runtime.views.playhead import Playhead, changed
+from unitledger.runtime.views.provenance import Contender, Evidence, Exchange, Explanation, Source, explain
+from unitledger.runtime.views.table import find_item, standings
 from unitledger.runtime.views.text import (
     CHECKED,
     MARKS,
@@ -43,13 +44,14 @@ from unitledger.tui.words import (
 
 Text = Iterator[Content | Block]
 
-_BRIEF_CONTENDERS, _BRIEF_SOURCES, _BRIEF_CONTEXT = 12, 3, 70
+BRIEF_CONTENDERS, _BRIEF_SOURCES, _BRIEF_CONTEXT = 12, 3, 70
 
 
 class Explained(NamedTuple):
     place: Place | None
     why: Explanation | None
     problem: str = ""
+    left_out: int = 0  # contenders
 
     @property
     def title(self) -> Content:
@@ -62,12 +64,13 @@ _NO_CELL = Explained(None, None, "No cell is selected.")
 class Explainer:
     """Gives the same object again for as long as the cell's item has had no event."""
 
-    def __init__(self) -> None:
+    def __init__(self, playhead: Playhead, most: int | None = None) -> None:
+        self._playhead, self._most = playhead, most
         self._last, self._position = _NO_CELL, 0
 
     def explain(self, job: Job, place: Place | None, position: int) -> Explained:
         if place != self._last.place or (place and self._is_stale(job, place, position)):
-            self._last = _explain(job, place, position) if place else _NO_CELL
+            self._last = self._explain(job, place, position) if place else _NO_CELL
         self._position = position
         return self._last
 
@@ -75,14 +78,19 @@ class Explainer:
         number = job.log.items.number(place.item)  # None once it is erased
         return number is None or any(changed(job.log, item, self._position, position) for item in (JOB, number))
 
-
-def _explain(job: Job, place: Place, position: int) -> Explained:
-    try:
-        return Explained(place, job.why(*place, at=position))
-    except LogUnavailableError:
-        raise
-    except UnitledgerError as error:  # the item is yet to be opened, or is erased or damaged
-        return Explained(place, None, str(error))
+    def _explain(self, job: Job, place: Place, position: int) -> Explained:
+        log = job.log
+        try:
+            context = self._playhead.context(log, position)
+            number = log.items.number(place.item) or find_item(log, *place, position)[0]
+            with self._playhead.track(log, number, position, context) as track:
+                item = track.item or find_item(log, *place, position)[1]  # which says why there is none
+                why = explain(item, place.slot, context.halt, self._most)
+                return Explained(place, why, left_out=len(standings(item, place.slot)) - len(why.contenders))
+        except LogUnavailableError:
+            raise
+        except UnitledgerError as error:  # the item is yet to be opened, or is erased or damaged
+            return Explained(place, None, str(error))
 
 
 def summary(explained: Explained, _width: int) -> Text:
@@ -90,7 +98,7 @@ def summary(explained: Explained, _width: int) -> Text:
         yield say(explained.problem, FAINT)
         return
     yield from verdict(why)
-    for contender in why.contenders[:_BRIEF_CONTENDERS]:
+    for contender in why.contenders:
         yield BLANK
         yield contender_line(contender)
         voters = [source for source in contender.sources if source.vote][:_BRIEF_SOURCES] or contender.sources[:1]
@@ -100,8 +108,8 @@ def summary(explained: Explained, _width: int) -> Text:
             yield Block(line(source_line(source, why), say(others, FAINT)), "  ")
         if found := next((source.evidence for source in contender.sources if source.evidence), None):
             yield Block(_excerpt(found), "  │ ")
-    if more := len(why.contenders[_BRIEF_CONTENDERS:]):
-        yield from (BLANK, say(f"and {more:,} more", FAINT))
+    if explained.left_out:
+        yield from (BLANK, say(f"and {explained.left_out:,} more", FAINT))
     yield from (BLANK, say(f"{totals_text(why)} Enter shows each prompt and reply.", FAINT))
 
 

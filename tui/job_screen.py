@@ -94,6 +94,8 @@ class JobScreen(Screen[None]):
 
     def _show_moment(self, result: tuple[int, Moment]) -> None:
         (wanted, moment), view = result, self.view
+        if not (view.past or self.pane.NEEDS_MOMENT):
+            return  # it was overtaken, and would later pass for the present
         before, view.folded = view.folded, round(moment.position / wanted, 1)
         if moment.position < wanted:
             self._fold()

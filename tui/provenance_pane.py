@@ -47,7 +47,7 @@ class ProvenancePane(Pane[_Outline]):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._list, self._detail = Lines(self._heading, self._line), Page()
-        self._explainer, self._outline = Explainer(), _Outline(Explained(None, None), [])
+        self._explainer, self._outline = Explainer(view.playhead), _Outline(Explained(None, None), [])
         self._detailed: Node | None = None
 
     def compose(self) -> ComposeResult:
@@ -102,7 +102,7 @@ class ProvenancePane(Pane[_Outline]):
         return BLANK
 
     async def action_override(self) -> None:
-        place, why, _ = self._outline.explained
+        place, why, *_ = self._outline.explained
         if place and why:
             await self.app.push_screen(controls.override(self.view, place, why.cell))
 

@@ -13,7 +13,6 @@ from textual.widget import Widget
 from unitledger import Ledger
 from unitledger.errors import InputError
 from unitledger.runtime.views.gist import gist
-from unitledger.runtime.views.paging import Context
 from unitledger.runtime.views.timeline import Step, round_end, step_at
 from unitledger.tui.dialogs import Prompt
 from unitledger.tui.keys import key
@@ -57,7 +56,6 @@ class Replayer(Vertical):
         super().__init__(*children)
         self._view = view
         self._loader = Loader(self, view.session.quick, self._plan, self._arrive)
-        self._context_then: Context | None = None
         self._target: int | None = None
         self._rounds: list[int] = []  # steps by round that are still to be taken from the target
         self.playing, self.speed = False, 0
@@ -81,8 +79,7 @@ class Replayer(Vertical):
                 at = min(end, head) if end else 1 if direction < 0 else at and head
             if at is None:
                 return target, None, None
-            self._context_then = Context.at(log, at, self._context_then)
-            return target, at, step_at(log, self._context_then.header, at)
+            return target, at, step_at(log, view.playhead, at)
 
         return read
 

@@ -8,7 +8,6 @@ from textual.content import Content
 
 from unitledger import Job
 from unitledger.events.settings import Settings
-from unitledger.runtime.views.paging import Context
 from unitledger.runtime.views.rounds import RoundSummary
 from unitledger.runtime.views.text import STOPS, count, halt_text, spaced
 from unitledger.runtime.views.timeline import Moment
@@ -46,17 +45,13 @@ class RoundsPane(Pane[Settings]):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._page = Page()
-        self._context_then: Context | None = None
 
     def compose(self) -> ComposeResult:
         yield self._page
 
     def reading(self) -> Callable[[Job], Settings]:
-        return partial(self._settings, position=self.view.position)
-
-    def _settings(self, job: Job, position: int) -> Settings:
-        self._context_then = Context.at(job.log, position, self._context_then)
-        return self._context_then.header.settings
+        playhead, position = self.view.playhead, self.view.position
+        return lambda job: playhead.context(job.log, position).header.settings
 
     def show(self, settings: Settings) -> None:
         view = self.view

@@ -1,12 +1,13 @@
 """What the screens share: the connections to the log, and which job, moment and cell are being looked at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from unitledger import Ledger, Status
 from unitledger.events.settings import Settings
 from unitledger.events.store.scratch import Scratch
+from unitledger.runtime.views.playhead import Playhead
 from unitledger.runtime.views.timeline import Moment, Step
 from unitledger.tui.reading import Connection
 
@@ -53,6 +54,7 @@ class View:
     moment: Moment | None = None  # None while the log is being folded up to it
     folded: float = 0  # the share of that which is done
     place: Place | None = None  # the selected cell
+    playhead: Playhead = field(default_factory=Playhead)
 
     @property
     def name(self) -> str:

@@ -14,7 +14,7 @@ from unitledger.runtime.views.searching import ALL, FILTERS, Found, ItemSearch
 from unitledger.runtime.views.text import count
 from unitledger.tui import controls
 from unitledger.tui.dialogs import Choice, Prompt
-from unitledger.tui.explaining import Explained, Explainer, summary
+from unitledger.tui.explaining import BRIEF_CONTENDERS, Explained, Explainer, summary
 from unitledger.tui.grid import Grid
 from unitledger.tui.keys import key
 from unitledger.tui.lines import Lines, Page
@@ -51,7 +51,7 @@ class TablePane(Pane[_Window]):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._grid, self._summary = Grid(list(view.settings.slots)), Page()
-        self._pager, self._explainer = RowPager(), Explainer()
+        self._pager, self._explainer = RowPager(view.playhead), Explainer(view.playhead, BRIEF_CONTENDERS)
         self._why = Loader(self, view.session.quick, self._plan_why, self._show_why)
         self._filter, self._text, self._searching = ALL, "", False
         self._search: ItemSearch | None = None

@@ -12,7 +12,8 @@ from unitledger.events.codec import KINDS
 from unitledger.events.item import Item
 from unitledger.events.store.item_cache import UNFINISHED, ItemState
 from unitledger.events.store.job_log import JobLog
-from unitledger.runtime.views.paging import Context, Listed
+from unitledger.runtime.views.paging import Listed
+from unitledger.runtime.views.playhead import Context
 from unitledger.runtime.views.table import Row, find_item, row_of
 from unitledger.runtime.views.text import entry_text
 

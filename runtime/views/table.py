@@ -1,6 +1,6 @@
 """The table: each item a row, each slot a cell, and for each empty cell the reason."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Literal
 
@@ -12,10 +12,10 @@ from unitledger.events.job_events import JOB, JobHalted
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.supervision import Override, overrides
 from unitledger.events.tally import tally_of
-from unitledger.operators.pool import Value
+from unitledger.operators.pool import Value, ValueId
 from unitledger.operators.rules import ONE
 from unitledger.operators.slots import Json
-from unitledger.operators.table import ADMITTED, Standing, best_first
+from unitledger.operators.table import ADMITTED, Column, Standing, best_first
 from unitledger.runtime.views.conflicts import conflicts
 
 EmptyReason = Literal[
@@ -104,39 +104,53 @@ def find_item(log: JobLog, id: str, slot: str | None = None, at: int | None = No
 
 
 def row_of(item: Item, halt: JobHalted | None = None) -> Row:
-    said = overrides(item.inbox)
-    cells = {slot: _cell(item, slot, said.get(slot), halt) for slot in item.settings.slots}
+    cells = _cells(item, item.settings.slots, halt)
     failed = sum(work.failure is not None and not work.retried for work in item.work)
     return Row(item.opened.name, cells, item.round, item.stop.reason if item.stop else None, failed)
 
 
 def cell_of(item: Item, slot: str, halt: JobHalted | None = None) -> Cell:
-    return _cell(item, slot, overrides(item.inbox).get(slot), halt)
+    return _cells(item, [slot], halt)[slot]
 
 
 def cell_values(item: Item, slot: str) -> list[Value]:
-    return _held(item, slot, overrides(item.inbox).get(slot))
+    return _held(item.table[slot], _staged(item).get(slot, {}), overrides(item.inbox).get(slot))
 
 
 def standings(item: Item, slot: str) -> list[Standing]:
     """Where each value stands. At a position inside a merge, that is as far as the merge had come."""
     column = item.table[slot]
-    staged = {s.id: s for s in item.staged if isinstance(s, Standing) and s.slot == slot}
-    return [s for s in (column.admitted | column.rejected | staged).values() if s.verdict != "merged"]
+    now = column.admitted | column.rejected | _staged(item).get(slot, {})
+    return [standing for standing in now.values() if standing.verdict != "merged"]
 
 
-def _held(item: Item, slot: str, override: Override | None) -> list[Value]:
+def _staged(item: Item) -> dict[str, dict[ValueId, Standing]]:
+    by_slot: dict[str, dict[ValueId, Standing]] = {}
+    for decision in item.staged:
+        if isinstance(decision, Standing):
+            by_slot.setdefault(decision.slot, {})[decision.id] = decision
+    return by_slot
+
+
+def _held(column: Column, staged: dict[ValueId, Standing], override: Override | None) -> list[Value]:
     """A person's word counts from the moment that it is logged, whether or not a runner has heard it."""
     if override and override.pinned is not None:
         return sorted(override.pinned, key=lambda value: value.id)
-    admitted = item.table[slot].admitted
-    if item.staged:
-        admitted = {s.id: s for s in standings(item, slot) if s.verdict in ADMITTED}
+    admitted = column.admitted
+    if staged:
+        admitted = {id: standing for id, standing in (admitted | staged).items() if standing.verdict in ADMITTED}
     return [s for _, s in sorted(admitted.items()) if not (override and s.is_among(override.vetoed, s.members))]
 
 
-def _cell(item: Item, slot: str, override: Override | None, halt: JobHalted | None) -> Cell:
-    held = _held(item, slot, override)
+def _cells(item: Item, slots: Iterable[str], halt: JobHalted | None) -> dict[str, Cell]:
+    said, staged = overrides(item.inbox), _staged(item)
+    return {slot: _cell(item, slot, staged.get(slot, {}), said.get(slot), halt) for slot in slots}
+
+
+def _cell(
+    item: Item, slot: str, staged: dict[ValueId, Standing], override: Override | None, halt: JobHalted | None
+) -> Cell:
+    held = _held(item.table[slot], staged, override)
     entries = tuple(Entry(v.value, v.score / ONE if isinstance(v, Standing) else None, v.label) for v in held)
     if override and (override.pinned is not None or not entries):
         said = f"{override.last.action} by {override.last.by}: {override.last.reason}"

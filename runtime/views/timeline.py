@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from unitledger.events.codec import KINDS
 from unitledger.events.decisions import ResidualFound, RoundOpened
-from unitledger.events.header import Header
 from unitledger.events.job_events import JOB, JobHalted
 from unitledger.events.settings import Limits
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.tally import NANO, UNTALLIED, Tally
 from unitledger.runtime.views.entries import LogEntry, entry_of
+from unitledger.runtime.views.playhead import Playhead
 from unitledger.runtime.views.rounds import RoundsFold, RoundSummary
 from unitledger.runtime.views.status import State
-from unitledger.runtime.views.table import Cell, halt_at, row_of
+from unitledger.runtime.views.table import Cell
 
 _STRIDE = 2000  # events between checkpoints, at first
 _MOST_CHECKPOINTS = 128
@@ -110,7 +110,7 @@ class Step(Struct, frozen=True):
     changes: dict[str, Change]
 
 
-def step_at(log: JobLog, header: Header, position: int) -> Step | None:
+def step_at(log: JobLog, playhead: Playhead, position: int) -> Step | None:
     """None if the log has no such event."""
     if (record := next(log.records(after=position - 1, until=position), None)) is None:
         return None
@@ -118,10 +118,9 @@ def step_at(log: JobLog, header: Header, position: int) -> Step | None:
     if record.kind == ResidualFound.kind:
         openings = log.records(item=record.item, until=position, kinds=[RoundOpened.kind], newest_first=True)
         since = next(openings, record).position
-    changes = {}
-    if record.item > JOB and (old := log.item(header, record.item, since)):
-        halt = halt_at(log, position)
-        before, after = (row_of(item, halt).cells for item in (old, log.item(header, record.item, position) or old))
+    changes, context = {}, playhead.context(log, position)
+    if record.item > JOB and (old := playhead.row(log, record.item, since, context)):
+        before, after = old.cells, (playhead.row(log, record.item, position, context) or old).cells
         changes = {slot: Change(before[slot], cell) for slot, cell in after.items() if cell != before[slot]}
     return Step(entry_of(record), log.items.id(record.item), changes)
 

@@ -2,11 +2,13 @@
 
 import pytest
 
+from unitledger import erase_item
 from unitledger.errors import InputError
 from unitledger.events.tally import tally_of
 from unitledger.runtime.views import searching, timeline
 from unitledger.runtime.views.gist import gist
 from unitledger.runtime.views.paging import AllItems, RowPager
+from unitledger.runtime.views.playhead import Playhead
 from unitledger.runtime.views.rounds import RoundsFold, rounds_of
 from unitledger.runtime.views.searching import ALL, EventSearch, ItemSearch
 
@@ -60,7 +62,7 @@ def test_the_timeline_gives_the_same_moment_from_any_direction(priced, monkeypat
 
 
 def test_a_rounds_end_shows_all_that_the_round_changed(contracts):
-    step = timeline.step_at(contracts.log, contracts.log.header(), positions(contracts, "residual.found", "north")[0])
+    step = timeline.step_at(contracts.log, Playhead(), positions(contracts, "residual.found", "north")[0])
     assert (step.item, set(step.changes)) == ("north", {"party", "law", "date"})
     assert (step.changes["law"].before.reason, step.changes["law"].after.value) == ("pending", "Oregon")
 
@@ -81,12 +83,25 @@ def test_items_are_paged_by_id_as_they_were_then(any_ledger, tmp_path):
 
 
 def test_only_a_changed_row_is_folded_again(contracts):
-    pager, listed = RowPager(), [("north", 1), ("south", 2)]
+    pager, listed = RowPager(Playhead()), [("north", 1), ("south", 2)]
     north, _ = pager.rows(contracts.log, listed, contracts.status().position)
     contracts.override("south", "law", "set", "Utah", reason="amended")
     again = pager.rows(contracts.log, listed, contracts.status().position)
     assert again[0] is north
     assert again[1]["law"].value == "Utah"
+
+
+def test_the_playhead_gives_the_same_row_from_any_direction(contracts):
+    log, playhead, places = contracts.log, Playhead(), [entry.position for entry in contracts.events(item="north")]
+    for at in [*places, *places[::-3], *places[::5]]:
+        assert playhead.row(log, 1, at, playhead.context(log, at)) == contracts.row("north", at)
+
+
+def test_the_playhead_forgets_the_past_of_an_erased_item(contracts):
+    log, playhead, at = contracts.log, Playhead(), positions(contracts, "item.stopped", "north")[0]
+    assert playhead.row(log, 1, at, playhead.context(log, at))["law"].value == "Oregon"
+    erase_item(contracts, "north")
+    assert playhead.row(log, 1, at, playhead.context(log, at)) is None
 
 
 def test_a_search_finds_ids_and_values_over_many_steps(ledger, tmp_path, monkeypatch):
