@@ -85,7 +85,8 @@ def estimate(job: JobSource, changes: Changes | None = None) -> Estimate:
         reservations = (worst_case(settings.models[_model(settings, t)], len(request_bytes(r))) for t, r in calls)
         largest = max([largest, *reservations], key=lambda charge: (charge.cost_nano_usd, charge.tokens))
         for round, times in _alike_rounds(settings):
-            routes = (list(rehearsal.calls(opened, round, choice)) for choice in ("", *settings.graph[0].choices))
+            routes = [calls if round == 1 else list(rehearsal.calls(opened, round))]
+            routes += [list(rehearsal.calls(opened, round, choice)) for choice in settings.graph[0].choices]
             longest: list[Charge] = max((list(_worst(settings, route)) for route in routes), key=len)
             most.add(longest, times)
 
