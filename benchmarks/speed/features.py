@@ -1,7 +1,9 @@
 """Every command, and the main methods, on each shape at two sizes: what grows faster than its job?"""
 
+import gc
+import json
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,6 +21,7 @@ T = TypeVar("T")
 
 ITEM = "item-0"
 NOISE_S = {"cli": 0.1, "api": 0.005}  # less CPU time than this, past the floor, cannot be told from none
+MERGED_WORKERS = 3
 SUSPECT = 15  # where linear growth is 10
 
 # In order: some need what an earlier one wrote.
@@ -63,6 +66,7 @@ def _through_api(folder: Path, db: str) -> Times:
     times: dict[tuple[str, str], Time] = {}
 
     def timed(name: str, do: Callable[[], T]) -> T:
+        gc.collect()  # or one method would pay for another's garbage
         start, cpu = time.perf_counter(), time.process_time()
         result = do()
         times["api", name] = Time(time.perf_counter() - start, time.process_time() - cpu)
@@ -86,7 +90,7 @@ def _use(ledger: unitledger.Ledger, path: Path, timed: Callable[[str, Callable[[
         {"item": item, "gold": {slot: cell.values for slot, cell in row.cells.items()}} for item, row in table.items()
     )
     gold = write_jsonl(path.with_name("gold.jsonl"), labels)
-    write_jsonl(path.with_name("replies.jsonl"), _replies(job))
+    write_jsonl(path.with_name("replies.jsonl"), _replies(table))
     timed("why", lambda: job.why(ITEM, SLOT))
     timed("events", lambda: deque(job.events(), maxlen=0))
     if not (timed("verify", job.verify).ok and timed("replay", job.replay).ok):
@@ -94,12 +98,11 @@ def _use(ledger: unitledger.Ledger, path: Path, timed: Callable[[str, Callable[[
     timed("evaluate", lambda: unitledger.evaluate(job, gold))
 
 
-def _replies(job: unitledger.Job) -> Iterator[dict[str, object]]:
-    ids = {entry.item: entry.body.id for entry in job.events(kinds=["item.opened"])}
-    seen: Counter[object] = Counter()
-    for entry in job.events(kinds=["call.returned"]):
-        seen[entry.item] += 1
-        yield {"item": ids[entry.item], "worker": f"worker-{seen[entry.item]}", "text": entry.body.reply.text}
+def _replies(table: dict[str, unitledger.Row]) -> Iterator[dict[str, object]]:
+    """In a merge every worker has read the whole item, so more workers on a longer one would square the job."""
+    for item, row in table.items():
+        text = json.dumps({slot: cell.values for slot, cell in row.cells.items()})
+        yield from ({"item": item, "worker": f"worker-{number}", "text": text} for number in range(MERGED_WORKERS))
 
 
 def measure(options: Options, server: str, shape: str, size: int) -> Times:
