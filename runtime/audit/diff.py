@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from unitledger.events.codec import encode
 from unitledger.events.decisions import Decision
-from unitledger.events.facts import CallReused
+from unitledger.events.facts import CallReused, ValueProposed
 from unitledger.events.fold import fold
 from unitledger.events.item import Item
 from unitledger.events.store.job_log import JobLog
@@ -125,7 +125,9 @@ class _Side:
         return ((entry.id.encode(errors="surrogatepass"), side, entry.number) for entry in self._log.items.entries())
 
     def story(self, number: int) -> _Story | None:
-        records = list(self._log.records(item=number, until=self._tally.position))
+        records = [
+            r for r in self._log.records(item=number, until=self._tally.position) if r.kind != ValueProposed.kind
+        ]
         events = [record.event() for record in records]
         if (item := fold(self.header, events)) is None:
             return None

@@ -109,7 +109,8 @@ class ItemSearch:
     def _look_at(self, log: JobLog, context: Context, numbers: set[int], position: int) -> None:
         for number in numbers:
             self._matches.pop(number, None)
-            if (item := log.item(context.header, number, position)) and self._keeps(item, row_of(item, context.halt)):
+            item = log.item(context.header, number, position, proposals=False)
+            if item and self._keeps(item, row_of(item, context.halt)):
                 self._matches[number] = item.opened.name
 
     def _keeps(self, item: Item, row: Row) -> bool:
