@@ -14,6 +14,7 @@ from textual.theme import BUILTIN_THEMES
 from unitledger import Ledger
 from unitledger.errors import UnitledgerError
 from unitledger.events.store.salts import withheld_items
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.views.text import harmless
 from unitledger.tui import controls
 from unitledger.tui.dialogs import Dialog
@@ -58,6 +59,10 @@ class LedgerApp(App[None]):
         self._jobs = JobsScreen(self.session)
         self.register_theme(_LIGHT)
         self.animation_level = "none"
+
+    @collecting_seldom()  # a full collection holds up a key for 50 ms or more
+    def run(self, **how: Any) -> Any:
+        return super().run(**how)
 
     def get_default_screen(self) -> Screen[None]:
         return self._jobs

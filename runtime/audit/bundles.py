@@ -18,6 +18,7 @@ from unitledger.events.tally import UNTALLIED
 from unitledger.runtime.api import Job, Ledger
 from unitledger.runtime.audit.files import new_file
 from unitledger.runtime.audit.traces import documents_sent, remarks_naming
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.views.table import find_item
 
 
@@ -78,6 +79,7 @@ def without_body(log: JobLog, record: Record) -> Record:
     return record._replace(body=None, commitment=commit_to(salt, record.body))
 
 
+@collecting_seldom()
 def open_bundle(path: str | Path) -> Job:
     """A bundle's job, to read and check. Close its `ledger` to free the scratch space."""
     if not Path(path).is_file():

@@ -8,6 +8,7 @@ from unitledger.errors import InputError
 from unitledger.events.chain import Record
 from unitledger.events.fold import fold
 from unitledger.operators.measures import DEFAULT_MEASURE, MEASURES, Measure, Ratio, total
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.evaluation.baselines import last_steps
 from unitledger.runtime.evaluation.bootstrap import paired_bootstrap
 from unitledger.runtime.evaluation.checklist import checklist, verdict
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from unitledger.runtime.api import Job
 
 
+@collecting_seldom()
 def evaluate(job: "Job", gold: GoldSource | Gold, *, measure: str = DEFAULT_MEASURE) -> Evaluation:
     """Score the job's finished items that have labels. It reads only the log, one item at a time."""
     chosen, settings = measure_named(measure), job.settings

@@ -13,6 +13,7 @@ from unitledger.events.messages import Usage
 from unitledger.events.settings import Settings
 from unitledger.events.tally import NANO
 from unitledger.runtime.budget import charge_for, worst_case
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.jobfile.loading import Changes, JobSource, load_job
 from unitledger.runtime.models.base import Request
 from unitledger.runtime.preflight.rehearsal import Rehearsal
@@ -71,6 +72,7 @@ class _Sum:
         return Spend(calls, read, written, round(self.cost_nano_usd * factor) / NANO if priced else None)
 
 
+@collecting_seldom()
 def estimate(job: JobSource, changes: Changes | None = None) -> Estimate:
     """Plan a job on a sample of its items. It makes no call, starts no server and writes no log."""
     rehearsal = Rehearsal(load_job(job, changes))

@@ -14,6 +14,7 @@ from unitledger import __version__
 from unitledger.errors import LogError
 from unitledger.events.store.salts import withheld_items
 from unitledger.runtime.api import Job
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.report.details import Details
 from unitledger.runtime.report.files import replacing
 from unitledger.runtime.report.rendering import Section, templates
@@ -35,6 +36,7 @@ class _Check(NamedTuple):
     text: str
 
 
+@collecting_seldom()
 def write_report(job: Job, path: str | Path, sections: Iterable[Section] = ()) -> Written:
     """`sections` stand between the table and the usual ones."""
     with replacing(Path(path), job) as draft:

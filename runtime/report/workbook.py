@@ -14,6 +14,7 @@ from unitledger.events.item import Item
 from unitledger.events.prompt import as_text
 from unitledger.operators.slots import Json, Slot
 from unitledger.runtime.api import Job
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.report.files import replacing
 from unitledger.runtime.views.provenance import explain_row
 from unitledger.runtime.views.status import as_time
@@ -34,6 +35,7 @@ _SOURCES |= {"workers": 24, "models": 16, "document": 28, "page": 7, "start": 8,
 Content = str | int | float | date | None
 
 
+@collecting_seldom()
 def write_workbook(job: Job, path: str | Path, at: int | None = None) -> None:
     log = job.log
     at = log.tally().position if at is None else at

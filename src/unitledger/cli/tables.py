@@ -12,6 +12,7 @@ from unitledger.cli.app import show_json
 from unitledger.cli.grid import print_grid
 from unitledger.errors import InputError
 from unitledger.events.prompt import as_text
+from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.report.files import replacing
 from unitledger.runtime.views.table import Entry
 from unitledger.runtime.views.text import (
@@ -77,6 +78,7 @@ def print_json(_: Sequence[str], rows: Iterable[Row]) -> None:
 PRINTERS = {"text": print_text, "csv": print_csv, "jsonl": print_jsonl, "json": print_json}
 
 
+@collecting_seldom()
 def put_table(job: Job, at: int | None, format: str | None, out: Path | None) -> None:
     ending = out.suffix.lower()[1:] if out else ""
     format = format or (ending if ending in (*PRINTERS, "xlsx") else "text")
