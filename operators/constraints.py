@@ -1,14 +1,19 @@
 """The predicate C: constraints across slots, and the checks that users' code answers."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left, insort
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, cast
 
 from msgspec import Meta, Struct
 
-from unitledger.operators.pool import Value
+from unitledger.operators.pool import Value, ValueId
 from unitledger.operators.rules import as_written
+
+_ORDERS = ("increasing", "nondecreasing")
 
 
 class Constraint(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -62,40 +67,85 @@ class Feasibility(Struct, frozen=True):
         return groups
 
     def violation(self, chosen: Sequence[Value]) -> str:
-        """Say why these values cannot stand together, or nothing. Checks run last: they cost."""
-        for index, constraint in sorted(enumerate(self.constraints), key=lambda pair: pair[1].runs_code):
-            slots = constraint.coupled_slots
-            if not any(value.slot in slots for value in chosen):
-                continue
-            values = [value for value in (*chosen, *self.fixed) if value.slot in slots]
-            if constraint.runs_code:
-                why = self.answers.get(question(index, values))
-                if why is None:
-                    raise CheckNeededError(index, values)
-            else:
-                why = _broken(constraint, values)
-            if why:
+        selection = Selection(self, {value.slot for value in chosen})
+        selection.add(selection.among(chosen))
+        return selection.violation()
+
+
+class Selection:
+    """The values chosen so far for a group's slots. A rule is checked from running figures, not from every value."""
+
+    def __init__(self, feasibility: Feasibility, slots: Container[str]) -> None:
+        own = [(n, c) for n, c in enumerate(feasibility.constraints) if any(s in slots for s in c.coupled_slots)]
+        self._constraints = sorted(own, key=lambda pair: pair[1].runs_code)  # checks run last: they cost
+        self._answers = feasibility.answers
+        self._values: dict[str, dict[ValueId, Value]] = {slot: {} for _, c in own for slot in c.coupled_slots}
+        self._sizes: dict[str, list[float]] = {slot: [] for _, c in own if c.rule in _ORDERS for slot in c.slots}
+        self._totals = {slot: Fraction() for _, c in own if c.rule == "sum" for slot in c.coupled_slots}
+        self._keys = {n: (frozenset(c.coupled_slots), Counter[str]()) for n, c in own if c.rule == "different"}
+        self._as_written = cache(as_written)
+        self.chosen: Counter[str] = Counter()  # how many values, by slot
+        self.add(self.among(feasibility.fixed))
+        self.chosen.clear()
+
+    def among(self, values: Iterable[Value]) -> list[Value]:
+        """Those that its constraints speak of."""
+        return [value for value in values if value.slot in self._values]
+
+    def add(self, values: Iterable[Value]) -> None:
+        for value in values:
+            self._values[value.slot][value.id] = value
+            if value.slot in self._sizes:
+                insort(self._sizes[value.slot], cast(float, value.size))
+            self._count(value, 1)
+
+    def remove(self, values: Iterable[Value]) -> None:
+        for value in values:
+            del self._values[value.slot][value.id]
+            if sizes := self._sizes.get(value.slot):
+                del sizes[bisect_left(sizes, cast(float, value.size))]
+            self._count(value, -1)
+
+    def _count(self, value: Value, step: int) -> None:
+        self.chosen[value.slot] += step
+        if value.slot in self._totals:
+            self._totals[value.slot] += step * self._as_written(value.size)
+        for slots, keys in self._keys.values():
+            if value.slot in slots:
+                keys[value.key] += step
+                if not keys[value.key]:
+                    del keys[value.key]
+
+    def violation(self) -> str:
+        """Say why the values cannot stand together, or nothing."""
+        for index, constraint in self._constraints:
+            if any(self.chosen[slot] for slot in constraint.coupled_slots) and (why := self._broken(index, constraint)):
                 return why
         return ""
 
-
-def _broken(constraint: Constraint, values: Sequence[Value]) -> str:
-    names = ", ".join(constraint.slots)
-    if constraint.rule == "different":
-        return "" if len({v.key for v in values}) == len(values) else f"{names} must all differ"
-    sizes: dict[str, list[Fraction]] = {}
-    for value in values:
-        sizes.setdefault(value.slot, []).append(as_written(value.size))
-    if constraint.rule == "sum":
-        if any(slot not in sizes for slot in constraint.coupled_slots):
+    def _broken(self, index: int, constraint: Constraint) -> str:
+        held = [self._values[slot] for slot in set(constraint.coupled_slots)]
+        if constraint.runs_code:
+            values = [value for each in held for value in each.values()]
+            if (why := self._answers.get(question(index, values))) is None:
+                raise CheckNeededError(index, values)
+            return why
+        if constraint.rule in _ORDERS:
+            return self._disorder(constraint)
+        names = ", ".join(constraint.slots)
+        if constraint.rule == "different":
+            return "" if len(self._keys[index][1]) == sum(map(len, held)) else f"{names} must all differ"
+        if not all(held):
             return ""
         equals = constraint.equals
-        total = sum(sizes[equals], Fraction()) if isinstance(equals, str) else as_written(equals)
-        excess = sum((size for slot in constraint.slots for size in sizes[slot]), -total)
-        return "" if abs(excess) <= as_written(constraint.tolerance) else f"{names} must add up to {equals}"
-    strict = constraint.rule == "increasing"
-    for before, after in pairwise(slot for slot in constraint.slots if slot in sizes):
-        gap = min(sizes[after]) - max(sizes[before])
-        if gap < 0 or (strict and gap == 0):
-            return f"{before} must come before {after}" if strict else f"{before} must not exceed {after}"
-    return ""
+        total = self._totals[equals] if isinstance(equals, str) else self._as_written(equals)
+        excess = sum((self._totals[slot] for slot in constraint.slots), -total)
+        return "" if abs(excess) <= self._as_written(constraint.tolerance) else f"{names} must add up to {equals}"
+
+    def _disorder(self, constraint: Constraint) -> str:
+        strict = constraint.rule == "increasing"
+        for before, after in pairwise(slot for slot in constraint.slots if self._sizes[slot]):
+            highest, lowest = self._sizes[before][-1], self._sizes[after][0]
+            if lowest < highest or (strict and lowest == highest):
+                return f"{before} must come before {after}" if strict else f"{before} must not exceed {after}"
+        return ""

@@ -3,7 +3,6 @@
 Nothing here depends on the order of the candidates: ties fall to the normalized value.
 """
 
-from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from unitledger.operators.pool import ValueId, unit_of
 from unitledger.operators.price import Outlook, worth_admitting
 from unitledger.operators.rules import Rules, exact
 from unitledger.operators.slots import Slot
-from unitledger.operators.solver import MOST_CHECKED_WAYS, MOST_WAYS, Method, solve
+from unitledger.operators.solver import MOST_CHECKED_WAYS, MOST_WAYS, Method, Trial, solve
 from unitledger.operators.table import Verdict
 
 
@@ -55,27 +54,18 @@ def merge_group(contests: Mapping[str, Contest], rules: Rules, feasibility: Feas
         eligible, refused = _eligible(contest, rules)
         units += eligible
         rulings += refused
-    objections: dict[int, tuple[Verdict, str]] = {}  # the first that each candidate met
-
-    def violation(way: Sequence[Candidate]) -> str:
-        sizes = Counter(candidate.proposal.slot for candidate in way)
-        overfull = any(size > (contests[name].slot.most or size) for name, size in sizes.items())
-        why = "the set is full" if overfull else feasibility.violation([c.proposal for c in way])
-        for candidate in way if why else ():
-            objections.setdefault(id(candidate), ("over_budget", "") if overfull else ("infeasible", why))
-        return why
-
+    trial = Trial(feasibility, {name: contest.slot.most for name, contest in contests.items()})
+    objections = trial.objections
     runs_code = any(c.runs_code and c.slots[0] in contests for c in feasibility.constraints)
-    chosen, method = solve(units, violation, MOST_CHECKED_WAYS if runs_code else MOST_WAYS)
+    chosen, method = solve(units, trial.keeps, MOST_CHECKED_WAYS if runs_code else MOST_WAYS)
     winners = set(map(id, chosen))
     for rivals in units:
         place = next((i for i, candidate in enumerate(rivals) if id(candidate) in winners), len(rivals))
         rulings += [Ruling(c, *objections.get(id(c), ("infeasible", ""))) for c in rivals[:place]]
         if rivals[place:]:
             winner, *losers = rivals[place:]
-            others = [c for c in chosen if c is not winner]
             # A rival that could not stand in the winner's place makes no tie.
-            barred = [c for c in losers if c.score == winner.score and violation([*others, c])]
+            barred = [c for c in losers if c.score == winner.score and not trial.could_replace(c, winner)]
             rulings += [Ruling(c, *objections[id(c)]) for c in barred]
             rulings += _seat([winner, *(c for c in losers if c not in barred)], contests[winner.proposal.slot], rules)
     return rulings, method

@@ -90,14 +90,32 @@ def test_the_exact_solver_equals_brute_force(scores, rules):
 def test_a_large_group_is_solved_in_score_order_with_few_checks():
     units, checks = [[Candidate(proposal(n), 10_000 - n)] for n in range(10_000)], []
 
-    def violation(way):
-        checks.append(None)
-        return "clash" * ({5, 7000} <= {c.proposal.value for c in way})
+    kept = set()
 
-    chosen, method = solve(units, violation, 4096)
+    def keeps(candidates):
+        checks.append(None)
+        tried = {c.proposal.value for c in candidates}
+        clash = {5, 7000} <= kept | tried
+        kept.update(() if clash else tried)
+        return not clash
+
+    chosen, method = solve(units, keeps, 4096)
 
     assert (method, set(range(10_000)) - {c.proposal.value for c in chosen}) == ("score_order", {7000})
     assert len(checks) < 100
+
+
+def test_sets_with_many_conflicts_keep_each_member_where_it_scores_more():
+    members = Slot(ask="?", type="number", many=True)
+    contests = {
+        name: Contest(members, [Candidate(proposal(n, slot=name), 1 + (n % 2 == odd)) for n in range(300)])
+        for odd, name in enumerate("ab")
+    }
+
+    ruled, _ = merge_group(contests, Rules(), Feasibility([Constraint(rule="different", slots=("a", "b"))]))
+
+    assert {(c.proposal.value, c.proposal.slot) for c in winners(ruled)} == {(n, "ab"[n % 2]) for n in range(300)}
+    assert {r.detail for r in ruled if r.verdict == "infeasible"} == {"a, b must all differ"}
 
 
 @given(st.integers(0, 4), st.integers(0, 8), st.integers(1, 3))
