@@ -114,6 +114,12 @@ class FoldedText:
             self._word_starting[offset - len(self.words[index])] = index
             self._word_ending[offset] = index
 
+    @property
+    def stem(self) -> str:
+        """What the key of any text with an occurrence of this one must hold."""
+        last = self.words[-1] if self.words else ""
+        return self.key.removesuffix(last) if last in _OTHER_FORM else self.key
+
     def occurrences(self, wanted: "FoldedText") -> Iterator[range]:
         """Each run of whole words that folds as `wanted` does."""
         yield from self._runs(wanted.key)

@@ -12,6 +12,8 @@ from unitledger.operators.quotes import elided_run, is_trivial, similar_run
 from unitledger.operators.slots import Json, Slot, SlotType
 from unitledger.operators.values import MAX_TEXT_CHARS, InvalidValueError
 
+_WINDOWS = 64
+
 
 class Match(NamedTuple):
     """`passages[passage][start:end]` is the supporting text."""
@@ -70,7 +72,9 @@ def _matches(slot: Slot, value: Json, passages: Sequence[str]) -> Iterator[Match
 
 def _text_matches(text: str, passages: Sequence[str]) -> Iterator[Match]:
     wanted = FoldedText(text)
-    for index, passage in enumerate(passages):
+    stem = wanted.stem
+    for index in (index for index, key in enumerate(_folded_keys(tuple(passages))) if stem in key):
+        passage = passages[index]
         folded = folded_passage(passage)
         for run in folded.occurrences(wanted):
             start, end = folded.span(run)
@@ -83,11 +87,16 @@ def _text_matches(text: str, passages: Sequence[str]) -> Iterator[Match]:
             yield Match(index, start, start + len(text), "exact")
 
 
+@lru_cache(maxsize=_WINDOWS)
+def _folded_keys(passages: tuple[str, ...]) -> list[str]:
+    """By the window: one with more passages than their own cache holds would be folded again for each value."""
+    return [folded_passage(passage).key for passage in passages]
+
+
 def _typed_matches(slot: Slot, kind: SlotType, spelling: str, passages: Sequence[str]) -> Iterator[Match]:
     key = _duration_key(spelling) if kind == "duration" else spelling
-    for index, passage in enumerate(passages):
-        for start, end in _stated(passage, kind, slot.decimal, slot.date_order).get(key, ()):
-            yield Match(index, start, end, "exact" if passage[start:end] == spelling else "respelled")
+    for index, start, end in _all_stated(tuple(passages), kind, slot.decimal, slot.date_order).get(key, ()):
+        yield Match(index, start, end, "exact" if passages[index][start:end] == spelling else "respelled")
 
 
 @lru_cache(maxsize=512)
@@ -95,13 +104,21 @@ def _duration_key(spelling: str) -> str:
     return read_duration(spelling, ".").key
 
 
+@lru_cache(maxsize=_WINDOWS)
+def _all_stated(
+    passages: tuple[str, ...], kind: SlotType, decimal: str, order: str | None
+) -> dict[str, list[tuple[int, int, int]]]:
+    """Where each value of one type stands in a window, by its key."""
+    places: dict[str, list[tuple[int, int, int]]] = {}
+    for index, passage in enumerate(passages):
+        for key, start, end in _stated(passage, kind, decimal, order):
+            places.setdefault(key, []).append((index, start, end))
+    return places
+
+
 @lru_cache(maxsize=1024)
-def _stated(passage: str, kind: SlotType, decimal: str, order: str | None) -> dict[str, list[tuple[int, int]]]:
-    """The spans of all values of one type in a passage, by their keys."""
-    spans: dict[str, list[tuple[int, int]]] = {}
-    for key, start, end in _keys(passage, kind, decimal, order):
-        spans.setdefault(key, []).append((start, end))
-    return spans
+def _stated(passage: str, kind: SlotType, decimal: str, order: str | None) -> list[tuple[str, int, int]]:
+    return list(_keys(passage, kind, decimal, order))
 
 
 def _keys(passage: str, kind: SlotType, decimal: str, order: str | None) -> Iterator[tuple[str, int, int]]:

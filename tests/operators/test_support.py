@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from unitledger.operators.folding import folded_passage
 from unitledger.operators.slots import Slot
 from unitledger.operators.support import Match, find_quote, find_value
 from unitledger.operators.values import InvalidValueError, normalize
@@ -187,3 +188,13 @@ def test_any_text_around_a_value_leaves_its_offsets_true(before, after):
     assert found("duration", "7319 days", passage) == "7319 days"
     match = find_quote(after, [passage])
     assert match is None or 0 <= match.start < match.end <= len(passage)
+
+
+def test_a_window_larger_than_the_cache_is_folded_once_for_all_its_values():
+    passages = [f"Clause {number} binds." for number in range(600)]
+    folded_passage.cache_clear()
+
+    matches = [find_value(Slot(ask="?"), f"Clause {number}", passages) for number in range(590, 600)]
+
+    assert [match.passage for match in matches] == list(range(590, 600))
+    assert folded_passage.cache_info().misses == len(passages)
