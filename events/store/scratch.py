@@ -14,7 +14,7 @@ class Scratch(Sqlite):
         Database.__init__(self)
         self.name, self._filled = source, False
         self._connection = self.connect("")
-        Database.migrate(self)
+        self._create_schema()
 
     def freeze(self) -> None:
         self._filled = True

@@ -86,11 +86,14 @@ class Sqlite(Database):
             self.execute("PRAGMA journal_mode = WAL")
             if self.has_table("alembic_version"):
                 super().migrate()
-                return
-            try:
-                self._connection.executescript(SNAPSHOT.read_text())
-            except sqlite3.Error as error:
-                raise self._explained(error) from error
+            else:
+                self._create_schema()
+
+    def _create_schema(self) -> None:
+        try:
+            self._connection.executescript(SNAPSHOT.read_text())
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
 
     @contextmanager
     def sqlalchemy(self) -> Iterator[Any]:
