@@ -159,12 +159,14 @@ class Job:
         """The table a row at a time, by item id."""
         return rows(self.log, at)
 
+    @collecting_seldom()
     def table(self, at: int | None = None) -> dict[str, Row]:
         return {row.item: row for row in self.rows(at)}
 
     def row(self, item: str, at: int | None = None) -> Row:
         return row_of(find_item(self.log, item, at=at)[1], halt_at(self.log, at))
 
+    @collecting_seldom()
     def why(self, item: str, slot: str, at: int | None = None) -> Explanation:
         return explain(find_item(self.log, item, slot, at)[1], slot, halt_at(self.log, at))
 
@@ -199,6 +201,7 @@ class Job:
         """Check the hash chain, and that it passes through `head`, a hash that was noted earlier."""
         return verify(self.log, head)
 
+    @collecting_seldom()
     def replay(self) -> "Replay":
         """Make every decision again from the recorded replies."""
         from unitledger.runtime.audit.replay import replay
