@@ -79,7 +79,9 @@ def words(text: str) -> list[str]:
         if piece.isascii() and piece.isalnum():
             found.append(piece)
         elif piece:
-            found += [w if w.isascii() and w.isalnum() else _fold_word(w) for w in _WORD.findall(piece)]
+            found += [
+                w if w.isascii() and w.isalnum() else _fold_word(w) for w in _WORD.findall(piece, concurrent=False)
+            ]
     return found
 
 
@@ -103,7 +105,8 @@ class FoldedText:
 
     def __init__(self, text: str) -> None:
         self.words = words(text)
-        self.spans = [word.span() for word in _WORD.finditer(plain(text))]
+        # By default `regex` gives up the GIL at each word, and threads then spend most of their time passing it round.
+        self.spans = [word.span() for word in _WORD.finditer(plain(text), concurrent=False)]
         pieces = list(_pieces(self.words))
         self.key = "".join(pieces)
         self._word_starting: dict[int, int] = {}
