@@ -25,7 +25,6 @@ from unitledger.events.store.job_log import JobLog
 from unitledger.events.supervision import Mail
 from unitledger.events.tally import OUTCOMES, UNTALLIED, Tally
 from unitledger.runtime.budget import charge_of, obstacle
-from unitledger.runtime.collector import collecting_seldom
 from unitledger.runtime.deciding.decider import decide, require_known_rules
 from unitledger.runtime.search.progress import STEPS, Progress
 
@@ -43,7 +42,6 @@ class Replay(Struct, frozen=True, kw_only=True):
     recorded: str = ""
 
 
-@collecting_seldom()
 def replay(log: JobLog) -> Replay:
     replayer = _Replayer(log)
     for record in log.records():
