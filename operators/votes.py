@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
+from msgspec import Struct
+
 from unitledger.operators.pool import Mention, Opinion, PassageId
 from unitledger.operators.rules import ONE
 
@@ -28,23 +30,28 @@ def votes(mentions: Sequence[Mention], *, independent: bool) -> list[int]:
         return [ONE] * len(mentions)
     weights = []
     agreeing: dict[Opinion, int] = {}
-    voted_on: set[tuple[str, PassageId | None]] = set()
+    readings: dict[str, _Reading] = {}  # by model
     for mention in mentions:
-        opinion = mention.opinion
+        opinion, ballot = mention.opinion, mention.ballot
         if not (before := agreeing.get(opinion, 0)):
-            if mention.echo or (voted_on and _read_before(mention, voted_on)):
+            reading = readings.get(ballot.model)
+            if mention.echo or (reading and reading.covers(mention)):
                 weights.append(0)
                 continue
-            ballot = mention.ballot
-            voted_on.update([(ballot.model, passage) for passage in ballot.passages or (None,)])
+            readings[ballot.model] = _Reading(ballot.passages, reading.earlier if reading else set())
         agreeing[opinion] = before + 1
         # A difference of rounded shares, so that unanimous samples add up to exactly one vote.
         weights.append(ONE * (before + 1) // opinion.samples - ONE * before // opinion.samples)
     return weights
 
 
-def _read_before(mention: Mention, voted_on: set[tuple[str, PassageId | None]]) -> bool:
-    model, window, support = mention.ballot.model, mention.ballot.passages, mention.proposal.passage
-    if support in window:
-        return (model, support) in voted_on
-    return all((model, passage) in voted_on for passage in window or (None,))
+class _Reading(Struct):
+    """The passages on which a model has voted for a value. A window can be long, so it joins them only if need be."""
+
+    latest: tuple[PassageId, ...]
+    earlier: set[PassageId | None]
+
+    def covers(self, mention: Mention) -> bool:
+        self.earlier.update(self.latest or (None,))
+        window, support = mention.ballot.passages, mention.proposal.passage
+        return support in self.earlier if support in window else self.earlier.issuperset(window or (None,))
