@@ -32,6 +32,7 @@ def verify_chain(
 ) -> Verification:
     """Check every link, and that the history holds `head`, a hash that was noted earlier."""
     previous, sound, bodiless = GENESIS, 0, 0
+    salts, salted, quoted = b"", None, None
     erasures: dict[int, int] = {}  # their positions, by item
     unexcused: dict[tuple[int, ...], int] = {}  # an erasure is logged after the events that it empties
 
@@ -47,10 +48,11 @@ def verify_chain(
                 bodiless += 1
                 unexcused.setdefault(tuple(record.items), position)
             else:
-                salts = b"".join(salt(i) or b"" for i in record.items) if quotes else salt(item) or b""
-                whole = len(salts) == SALT_BYTES * (len(record.items) if quotes else 1)
-                commitment = commit_to(salts, body) if whole else None  # or part of a body could pose as salt
-            intact = link(previous, uid, record[:9], commitment or b"") == stored
+                if item != salted or quotes != quoted:  # an item's events come in runs
+                    salts, salted, quoted = _salts_of(record, salt), item, quotes
+                commitment = salts and commit_to(salts, body)
+            # A link to no commitment would vouch for any body.
+            intact = link(previous, uid, record[:9], commitment) == stored if commitment else False
         except (TypeError, ValueError):  # a column holds the wrong type
             intact = False
         if not intact:
@@ -70,6 +72,13 @@ def verify_chain(
     if head is not None or not sound:
         return fault(sound + 1, "the history does not reach the expected head: it was shortened or rewritten")
     return Verification(ok=True, events=sound, head=previous.hex(), erased=bodiless, withheld=tuple(sorted(withheld)))
+
+
+def _salts_of(record: Record, salt: Callable[[int], bytes | None]) -> bytes:
+    """Nothing unless they are whole, or part of a body could pose as salt."""
+    items = record.items
+    salts = b"".join([salt(item) or b"" for item in items])
+    return salts if len(salts) == SALT_BYTES * len(items) else b""
 
 
 def _erased_by(record: Record) -> list[int]:

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unitledger import Ledger, LogError
+from unitledger.events.chain import GENESIS, commit_to, link
 from unitledger.events.verify import verify_chain
 
 from helpers.jobs import job, tamper
@@ -81,8 +82,6 @@ def test_a_head_that_was_noted_earlier_still_verifies(honest):
 
 
 def test_a_body_that_is_gone_with_no_logged_erasure_fails(honest):
-    from unitledger.events.chain import commit_to
-
     records = [
         r._replace(body=None, commitment=commit_to(honest.log.salt(1), r.body)) if r.item == 1 else r
         for r in honest.log.records()
@@ -109,3 +108,12 @@ def test_a_cache_that_tells_another_story_is_found(tampered, path, value):
     forged = tampered(f"UPDATE tally_cache SET tally = json_set(tally, '$.{path}', {value})")
 
     assert "differs from the events" in forged.verify().problem
+
+
+def test_a_chain_that_was_written_with_no_salts_vouches_for_no_body(honest):
+    head, unbound = GENESIS, []
+    for record in honest.log.records():
+        head = link(head, honest.log.uid, record[:9], b"")
+        unbound.append(record._replace(hash=head))
+
+    assert verify_chain(honest.log.uid, unbound, lambda _: None).position == 1
