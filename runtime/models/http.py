@@ -4,7 +4,9 @@ import json
 import os
 import ssl
 import urllib.request
+from base64 import b64encode
 from collections.abc import Mapping
+from ipaddress import IPv4Address
 from typing import Any
 
 import aiohttp
@@ -19,7 +21,12 @@ MAX_RESPONSE_BYTES = 16 * 2**20
 _TIMEOUT = aiohttp.ClientTimeout(connect=20)  # the scheduler puts a deadline on the whole call
 _KEEP_ALIVE_S = 4  # common servers close an idle connection after 5 s, and a call that races with that looks lost
 _HEADERS = {"content-type": "application/json", "accept": "application/json", "user-agent": "unitledger"}
-_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_NEVER_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.InvalidURL,
+)
 
 
 class Response(msgspec.Struct, frozen=True):
@@ -36,9 +43,10 @@ class Connection:
         headers, self._proxy_headers = _HEADERS | headers, dict[str, str]()
         if proxy := _proxy_for(url):
             self._place = f"{self._place} through the proxy {proxy.host_port_subcomponent}"
-            if proxy.user:  # as a header, since aiohttp's errors quote the proxy's URL
+            if proxy.user or proxy.password:  # as a header, since aiohttp's errors quote the proxy's URL
                 for_proxy = self._proxy_headers if url.scheme == "https" else headers
-                for_proxy["proxy-authorization"] = aiohttp.encode_basic_auth(proxy.user, proxy.password or "")
+                credentials = f"{proxy.user or ''}:{proxy.password or ''}".encode()
+                for_proxy["proxy-authorization"] = f"Basic {b64encode(credentials).decode()}"
         self._proxy = proxy.origin() if proxy else None
         # Loading the authorities takes tens of milliseconds, and plain HTTP has no use for them.
         tls = _authorities() if "https" in (url.scheme, proxy and proxy.scheme) else True
@@ -95,6 +103,8 @@ def parse_url(text: str) -> URL:
 def _web_address(text: str) -> URL | None:
     try:
         url = URL(text)
+        if url.host and url.host.replace(".", "").isdecimal():
+            IPv4Address(url.host)  # 127.0.0.01 and the like mean different hosts to different programs
         return url if url.scheme in ("http", "https") and url.host else None
     except ValueError:
         return None
@@ -103,7 +113,8 @@ def _web_address(text: str) -> URL | None:
 def _proxy_for(url: URL) -> URL | None:
     proxies = urllib.request.getproxies()
     address = proxies.get(url.scheme) or proxies.get("all")
-    if not address or urllib.request.proxy_bypass(url.host_port_subcomponent or ""):
+    hosts = f"{url.host}:{url.port}", url.host_port_subcomponent or ""  # NO_PROXY may say ::1 or [::1]
+    if not address or any(map(urllib.request.proxy_bypass, hosts)):
         return None
     if (proxy := _web_address(address if "://" in address else f"http://{address}")) is None:
         raise InputError(

@@ -11,7 +11,7 @@ import trustme
 
 from unitledger.errors import InputError
 from unitledger.events.model_settings import Model
-from unitledger.runtime.models.http import MAX_RESPONSE_BYTES
+from unitledger.runtime.models.http import MAX_RESPONSE_BYTES, _proxy_for, parse_url
 
 from helpers.calling import ask, connect, failure, question, reply_to
 from helpers.endpoint import BLANK_LINES, DROP, DROP_MIDWAY, Endpoint, Raw
@@ -131,7 +131,9 @@ async def test_a_reply_that_ends_in_half_a_character_is_kept(content, text):
     assert (await reply_to(Raw(200, body))).text == text
 
 
-@pytest.mark.parametrize("url", ["localhost:11434", "ftp://a.example", "http://", "http://a:99999", "http://u:hush@a"])
+@pytest.mark.parametrize(
+    "url", ["localhost:11434", "ftp://a.example", "http://", "http://a:99999", "http://u:hush@a", "http://127.0.0.01"]
+)
 async def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(InputError, match="url") as caught:
         async with connect(Model(provider="openai", url=url)):
@@ -145,6 +147,14 @@ async def test_http_proxy_and_no_proxy_apply(monkeypatch):
         assert (await ask(endpoint.model())).text == "proxied"
         monkeypatch.setenv("NO_PROXY", "a.example, 127.0.0.1")
         assert (await ask(endpoint.model())).text == "direct"
+
+
+@pytest.mark.parametrize("spelling", ["::1", "[::1]"])
+def test_no_proxy_covers_an_ipv6_address(monkeypatch, spelling):
+    monkeypatch.setenv("NO_PROXY", f"localhost,{spelling}")
+    monkeypatch.setenv("HTTP_PROXY", "http://proxy.example")
+    assert _proxy_for(parse_url("http://[::1]:8080/v1")) is None
+    assert _proxy_for(parse_url("http://[::2]:8080/v1")) is not None
 
 
 async def test_https_proxy_tunnels_and_never_sees_the_key(monkeypatch, private_tls):
