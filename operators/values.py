@@ -5,6 +5,8 @@ from collections.abc import Callable
 from datetime import date
 from functools import lru_cache
 
+import regex
+
 from unitledger.operators.dates import read_date
 from unitledger.operators.durations import read_duration
 from unitledger.operators.folding import fold
@@ -18,6 +20,7 @@ __all__ = ["InvalidValueError", "check_slot", "entity_key", "fold", "magnitude",
 MAX_SCALAR_CHARS = 400  # a number, a date or a duration
 MAX_TEXT_CHARS = 20_000
 MAX_STRUCTURE_CHARS = 200_000
+MOST_MATCHING_S = 1  # a pattern such as (a|aa)+ can backtrack for years
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _UNSEEN = dict.fromkeys([*range(0x20), 0x7F], " ") | dict.fromkeys(map(ord, "\x02\xad\u200b\ufeff\ufffe"), "")
@@ -35,8 +38,8 @@ def normalize(slot: Slot, raw: Json) -> tuple[str, Json]:
     key, value = _READERS[slot.type](slot, raw)
     if slot.minimum is not None or slot.maximum is not None:
         _check_bounds(slot, value)
-    if slot.pattern is not None and not re.fullmatch(slot.pattern, value if isinstance(value, str) else key):
-        raise InvalidValueError(f"does not match the pattern {slot.pattern}")
+    if slot.pattern is not None:
+        _check_pattern(slot.pattern, value if isinstance(value, str) else key)
     return key, value
 
 
@@ -69,9 +72,17 @@ def check_slot(slot: Slot) -> None:
     if bounds != sorted(bounds):
         raise InvalidValueError(f"the minimum {slot.minimum} is above the maximum {slot.maximum}")
     try:
-        re.compile(slot.pattern or "")
-    except re.error as error:
+        regex.compile(slot.pattern or "")
+    except regex.error as error:
         raise InvalidValueError(f"the pattern is not a regular expression: {error}") from None
+
+
+def _check_pattern(pattern: str, text: str) -> None:
+    try:
+        if not regex.fullmatch(pattern, text, timeout=MOST_MATCHING_S):
+            raise InvalidValueError(f"does not match the pattern {pattern}")
+    except TimeoutError:
+        raise InvalidValueError(f"the pattern {pattern} did not match within {MOST_MATCHING_S} s") from None
 
 
 def _check_bounds(slot: Slot, value: Json) -> None:

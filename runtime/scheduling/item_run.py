@@ -11,6 +11,7 @@ from unitledger.events.facts import CheckReturned
 from unitledger.events.fold import evolve
 from unitledger.events.item import Item, Work
 from unitledger.events.messages import Reply
+from unitledger.events.settings import Settings
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.supervision import InboxRead
 from unitledger.events.tally import MAIL
@@ -113,10 +114,8 @@ class ItemRun:
 
     async def _read(self, work: Work, reply: Reply) -> None:
         await self._journal.turn_to_read()
-        item, role = self.item, work.task.role
-        arguments = item, work, reply, self._services.unit_maps[role], self._met
-        quick = not (work.task.passages or work.tool_passages) and len(reply.text) <= _LONGEST_INLINE_REPLY
-        if quick and item.settings.roles[role].units in UNIT_MAPS:
+        arguments = self.item, work, reply, self._services.unit_maps[work.task.role], self._met
+        if _is_quickly_read(self.item.settings, work, reply):
             events = read_reply(*arguments)
         else:
             await self._journal.committed()  # whatever becomes of the reader, the reply is kept
@@ -143,3 +142,11 @@ class ItemRun:
             return ()
         query = f"{claim.label} {claim.value} {self._services.opener.query(claim.slot, opened.id, opened.fields)}"
         return await anyio.to_thread.run_sync(self._search, query, self.item.settings.roles[work.task.role].window)
+
+
+def _is_quickly_read(settings: Settings, work: Work, reply: Reply) -> bool:
+    """With no passages to search, and no unit map or pattern of a user's to run."""
+    task = work.task
+    if task.passages or work.tool_passages or len(reply.text) > _LONGEST_INLINE_REPLY:
+        return False
+    return settings.roles[task.role].units in UNIT_MAPS and not any(settings.slots[s].pattern for s in task.slots)

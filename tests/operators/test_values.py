@@ -334,3 +334,10 @@ def test_reading_text_loads_no_library_for_numbers_or_near_matches():
         "sys.exit(not sys.modules.keys().isdisjoint({'rapidfuzz', 'text_to_num', 'dateparser'}))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_pattern_that_backtracks_without_end_refuses_the_value(monkeypatch):
+    monkeypatch.setattr("unitledger.operators.values.MOST_MATCHING_S", 0.01)
+
+    with pytest.raises(InvalidValueError, match="did not match within"):
+        normalize(Slot(ask="?", pattern="(a|aa)+"), "a" * 200 + "!")
