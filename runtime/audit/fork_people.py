@@ -63,7 +63,7 @@ def _next_words(item: Item, theirs: Settings, events: Iterator[Event | None]) ->
         mail = _for_fork(event, item.settings, theirs)
         if mail in said:
             said.remove(mail)
-        elif isinstance(mail, CellOverridden) or (mail and any(w.failure and not w.retried for w in item.work)):
+        elif isinstance(mail, CellOverridden) or (mail and any(work.needs_retry for work in item.work)):
             words.append(mail)
     # What a person has since said to the fork itself stands.
     own = {mail.slot for mail in said if isinstance(mail, CellOverridden)}
@@ -71,7 +71,7 @@ def _next_words(item: Item, theirs: Settings, events: Iterator[Event | None]) ->
 
 
 def _for_fork(event: Event | None, ours: Settings, theirs: Settings) -> Mail | None:
-    if isinstance(event, RetryRequested) and not ours.reuse.live:  # a live fork has asked again by itself
+    if isinstance(event, RetryRequested):
         return event
     if not isinstance(event, CellOverridden) or not ours.reuse.overrides:
         return None

@@ -45,10 +45,10 @@ class Caller:
 
     async def ask(self, work: Work, passages: Sequence[PassageId]) -> None:
         """Log the task's next reply, or that it will have none. Raises HaltedError."""
-        afresh = work.task.retries is not None and self._item.settings.reuse.live
-        if self._recall and not afresh and self._recall.answer(work, passages, self._prepare, self._scribe.record):
-            return
-        for name in self._item.settings.models_for(work.task.role):
+        models = self._item.settings.models_for(work.task.role)
+        for place, name in enumerate(models):
+            if self._recall and self._recall.answer(work, passages, models[place:], self._prepare, self._scribe.record):
+                return
             endpoint = self._services.endpoints[name]
             if not endpoint.is_down and await self._ask(endpoint, work, passages) != "fall_back":
                 return

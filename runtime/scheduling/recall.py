@@ -132,17 +132,24 @@ class Recall:
         return self._objections.get(_question(self._item.settings, check), _UNCHECKED)
 
     def answer(
-        self, work: Work, passages: Sequence[PassageId], prepare: Prepare, record: Callable[[Event], None]
+        self,
+        work: Work,
+        passages: Sequence[PassageId],
+        models: Sequence[str],
+        prepare: Prepare,
+        record: Callable[[Event], None],
     ) -> bool:
-        """Log how the task goes on without a call. False if a call must be made."""
-        task = work.task.number
+        """Log how the task goes on without a call. False if the first of `models` must be called."""
+        task, earlier = work.task.number, self._item.work if work.task.retries is not None else ()
+        spoiled = [other.reply for other in earlier if other.retried and self._reuse.live]
         if reason := self._left_out(work, passages):
             record(TaskSkipped(task=task, reason=reason))
             return True
         while self._outcomes:
             fill, request, body = prepare(work, passages)
+            matches = (match for match in self._matches(models, request, body) if match[2].reply not in spoiled)
             # The same task first: a request that was made twice had two outcomes.
-            found = sorted(self._matches(request, body), key=lambda m: (m[2].task != task, m[2].reply is None))
+            found = sorted(matches, key=lambda m: (m[2].task != task, m[2].reply is None))
             if not found:
                 break
             model, own_digest, outcome = found[0]
@@ -168,11 +175,11 @@ class Recall:
             return f"{work.worker} read a document that was left out"
         return ""
 
-    def _matches(self, request: Request, body: bytes) -> Iterator[tuple[str, str, _Outcome]]:
+    def _matches(self, models: Sequence[str], request: Request, body: bytes) -> Iterator[tuple[str, str, _Outcome]]:
         """Each outcome that fits, after the model's name and the request's digest in this job."""
         settings, live = self._item.settings, self._reuse.live
         first_choice: set[str] = set()
-        for name in settings.models_for(request.role):
+        for name in models:
             digests = [digest(model, request, body).partition(".") for model in self._models[name]]
             own, _, tools = digests[0]
             for outcome in (outcome for key, _, _ in digests for outcome in self._outcomes.get(key, ())):

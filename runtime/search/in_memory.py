@@ -42,7 +42,8 @@ class InMemory:
         if role.tools or task.claim:
             return False
         fill, request = prompter.request(work, task.passages)
-        if (known := self._replies.again(item, work, fill, request, request_bytes(request), in_memory=True)) is None:
+        known = self._replies.again(item, work, role.model, fill, request, request_bytes(request), in_memory=True)
+        if known is None:
             return False
         evolve(item, known)
         if isinstance(known, CallReused):

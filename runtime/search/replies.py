@@ -74,14 +74,13 @@ class Replies:
         return _Outcome(log.name, event.reply, event.reply.usage or charged)
 
     def again(
-        self, item: Item, work: Work, fill: Fill, request: Request, body: bytes, *, in_memory: bool
+        self, item: Item, work: Work, name: str, fill: Fill, request: Request, body: bytes, *, in_memory: bool
     ) -> CallReused | FailureReused | None:
         """What is not logged may rest only on this log. A trial that is logged asks again where a call failed.
 
-        A fallback's reply does not count: it may be from a candidate that never asked the role's own model.
+        Only the named model's reply counts: its fallback's may be from a candidate that never asked it.
         """
-        task, name = work.task.number, item.settings.roles[work.task.role].model
-        model = item.settings.models[name]
+        task, model = work.task.number, item.settings.models[name]
         key = digest(model, request, body)
         known = self._outcomes.get((item.opened.id, key))
         if known is None or (in_memory and known.job != self._log.name):
@@ -117,9 +116,14 @@ class Recollection(Recall):
         self._replies = replies
 
     def answer(
-        self, work: Work, passages: Sequence[PassageId], prepare: Prepare, record: Callable[[Event], None]
+        self,
+        work: Work,
+        passages: Sequence[PassageId],
+        models: Sequence[str],
+        prepare: Prepare,
+        record: Callable[[Event], None],
     ) -> bool:
-        if reused := self._replies.again(self._item, work, *prepare(work, passages), in_memory=False):
+        if reused := self._replies.again(self._item, work, models[0], *prepare(work, passages), in_memory=False):
             record(reused)
         return reused is not None
 

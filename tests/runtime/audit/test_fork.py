@@ -334,3 +334,26 @@ def test_a_fallback_that_stood_in_is_reused(ledger, tmp_path):
     (child := fork(parent, {}, live=True)).resume()
 
     assert (values(child), child.status().calls) == ({("q0", "answer"): ["small"]}, 0)
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_an_unchanged_fork_keeps_what_the_retry_of_an_unreadable_reply_found(ledger, tmp_path, live):
+    replies = [{"answer": "A"}, "{ I cannot"]
+    parent = ledger.run(questions(tmp_path, lambda _: replies.pop()))
+    parent.resume(retry_failed=True)
+
+    (child := fork(parent, {}, live=live)).resume()
+
+    assert (values(child), child.status().calls) == ({("q0", "answer"): ["A"]}, 0)
+    assert_sound(child)
+
+
+def test_a_fallback_is_not_paid_again_once_the_new_model_has_failed(ledger, tmp_path):
+    small, large = Counting(lambda _: {"answer": "small"}), Counting(lambda _: 1 / 0)
+    models = {"small": {"function": small}, "large": {"function": large, "fallback": "small"}}
+    parent = ledger.run(questions(tmp_path, small, models=models, roles={"reader": {"model": "small"}}))
+
+    (child := fork(parent, {"roles.reader.model": "large"}, live=True)).resume()
+
+    assert (values(child), len(large.requests), len(small.requests)) == ({("q0", "answer"): ["small"]}, 1, 1)
+    assert_sound(child)
