@@ -103,7 +103,7 @@ class GateReached(Struct, Decision, frozen=True):
 @event("item.stopped")
 class ItemStopped(Struct, Decision, frozen=True):
     reason: StopReason
-    review: bool  # some slot is left unfilled, infeasible or doubtful
+    review: bool  # some slot is left unfilled, infeasible, doubtful or unchecked
 
 
 @event("item.reopened")

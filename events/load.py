@@ -19,7 +19,6 @@ class Load(Struct, omit_defaults=True):
     concurrency: int = 1
     requests_per_minute: int | None = None
     tokens_per_minute: int | None = None
-    is_endpoint: bool = False
 
     in_flight: int = 0
     reserved_tokens: int = 0
@@ -29,7 +28,6 @@ class Load(Struct, omit_defaults=True):
     def limit_to(self, model: Model) -> None:
         self.concurrency, self.closed_until_us = model.concurrency, 0  # it may be another endpoint now
         self.requests_per_minute, self.tokens_per_minute = model.requests_per_minute, model.tokens_per_minute
-        self.is_endpoint = model.is_endpoint
 
     def has_room(self, call: CallDispatched, now_us: int) -> bool:
         if self.in_flight >= self.concurrency or now_us < self.closed_until_us:

@@ -53,7 +53,7 @@ class Tally(Struct):
     input_tokens: int = 0
     output_tokens: int = 0
     cost_nano_usd: int = 0
-    unpriced_calls: int = 0  # to endpoints, so that they may have cost something
+    unpriced: list[str] = field(default_factory=list)  # endpoints whose calls may have cost something
     reserved_tokens: int = 0
     reserved_nano_usd: int = 0
     limits: Limits = Limits()
@@ -97,8 +97,7 @@ class Tally(Struct):
         self.cost_nano_usd += record.cost_nano_usd
         if isinstance(event, CallDispatched):
             self._reserve(event.reserved, 1)
-            (load := self.loads[event.model]).start(event, self.time_us)
-            self.unpriced_calls += load.is_endpoint and event.price is None
+            self.loads[event.model].start(event, self.time_us)
         elif isinstance(event, CallEnded):
             self._reserve(event.released, -1)
             self.loads[event.model].end(event, self.time_us)
@@ -113,6 +112,8 @@ class Tally(Struct):
         self.limits = limits
         for name, model in models.items():
             self.loads.setdefault(name, Load()).limit_to(model)
+            if model.is_endpoint and model.price is None and name not in self.unpriced:
+                self.unpriced.append(name)
 
     def _control(self, event: Event | None) -> None:
         match event:

@@ -114,7 +114,7 @@ def _seat(rivals: Sequence[Candidate], contest: Contest, rules: Rules) -> Iterat
     elif winner.score == 0 or (rules.min_score and winner.score < exact(rules.min_score)):
         yield Ruling(winner, "weak")
     elif contest.checks and contest.checks.get(winner.proposal.id, True) is None:
-        yield Ruling(winner, "weak", "the checker gave no answer")
+        yield Ruling(winner, "unchecked")
     else:
         yield Ruling(winner, "admitted")
     for loser in losers:

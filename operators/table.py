@@ -8,7 +8,8 @@ from unitledger.operators.pool import Value, ValueId
 Verdict = Literal[
     "admitted",
     "tied",  # admitted, but a rival scores as much
-    "weak",  # admitted, but with no score, under `min_score`, or with no answer from the checker
+    "weak",  # admitted, but with no score or under `min_score`
+    "unchecked",  # admitted, but the checker gave no answer. More proposals would not help, so it is no gap
     "outscored",
     "within_margin",  # it does not lead the incumbent by the margin
     "under_threshold",  # or not worth its price
@@ -21,7 +22,7 @@ Verdict = Literal[
     "vetoed",  # by a person
 ]
 DOUBTFUL: frozenset[Verdict] = frozenset({"tied", "weak", "disputed"})
-ADMITTED: frozenset[Verdict] = frozenset({"tied", "weak", "admitted"})
+ADMITTED: frozenset[Verdict] = frozenset({"tied", "weak", "unchecked", "admitted"})
 
 
 class Standing(Value, frozen=True, kw_only=True, omit_defaults=True):

@@ -41,7 +41,7 @@ def _ask_or_stop(item: Item) -> list[Decision]:
     gaps = {slot: gap for slot, gap in item.gaps.items() if not item.is_pinned(slot)}
 
     def stopped(reason: StopReason) -> list[Decision]:
-        return [ItemStopped(reason, review=any(gap.reason != "open" for gap in gaps.values()))]
+        return [ItemStopped(reason, review=any(gap.reason != "open" for gap in gaps.values()) or _has_unchecked(item))]
 
     if item.opened.unreadable:
         return stopped("unreadable")
@@ -55,6 +55,11 @@ def _ask_or_stop(item: Item) -> list[Decision]:
     if (opened := plan_round(item, worth)) is None:
         return stopped("repeat")
     return stopped("denied") if (passed := _through_gate(item, opened)) is None else passed
+
+
+def _has_unchecked(item: Item) -> bool:
+    slots = [slot for slot, pool in item.pools.items() if pool.checked and not item.is_pinned(slot)]
+    return any(value.verdict == "unchecked" for slot in slots for value in item.table[slot].admitted.values())
 
 
 def _through_gate(item: Item, opened: RoundOpened) -> list[Decision] | None:

@@ -52,10 +52,10 @@ class Status(Struct, frozen=True, kw_only=True):
     calls_in_flight: int
     calls_failed: int  # attempts, whether or not a retry then worked
     calls_reused: int
-    calls_unpriced: int  # to endpoints with no known price, so `cost_usd` leaves them out
     input_tokens: int
     output_tokens: int
     cost_usd: float
+    unpriced: tuple[str, ...]  # the job's endpoints with no known price, which `cost_usd` leaves out
     reserved_usd: float
     limits: Limits
 
@@ -103,10 +103,10 @@ def status_of(log: JobLog) -> Status:
         calls_in_flight=tally.calls_in_flight,
         calls_failed=tally.count("call.failed"),
         calls_reused=tally.count("call.reused"),
-        calls_unpriced=tally.unpriced_calls,
         input_tokens=tally.input_tokens,
         output_tokens=tally.output_tokens,
         cost_usd=tally.cost_nano_usd / NANO,
+        unpriced=tuple(tally.unpriced) if tally.calls else (),
         reserved_usd=tally.reserved_nano_usd / NANO,
         limits=tally.limits,
         running_s=running_s,

@@ -44,6 +44,8 @@ _REFUSALS: dict[str, EmptyReason] = {
     "unsupported": "unsupported",
 }
 
+_DOUBTS = {"tied": "a rival scores as much", "weak": "its score is low", "unchecked": "the checker gave no answer"}
+
 
 class Entry(Struct, frozen=True, omit_defaults=True):
     value: Json
@@ -158,11 +160,9 @@ def _cell(
         return Cell("overridden", entries, None if entries else "cleared", ". ".join([said, *buts]))
     if not entries:
         return Cell("empty", (), *_why_empty(item, slot, halt))
-    doubts = {value.verdict: value.detail for value in held if isinstance(value, Standing)}
-    if "tied" in doubts:
-        return Cell("contested", entries, detail="a rival scores as much")
-    if "weak" in doubts:
-        return Cell("contested", entries, detail=doubts["weak"] or "its score is low")
+    verdicts = {value.verdict for value in held if isinstance(value, Standing)}
+    if doubt := next((doubt for verdict, doubt in _DOUBTS.items() if verdict in verdicts), ""):
+        return Cell("contested", entries, detail=doubt)
     if any(id not in item.table[slot].admitted for id in item.table[slot].doubtful):
         return Cell("contested", entries, detail="another value was nearly admitted")
     if item.stop and slot in item.gaps and item.gaps[slot].reason == "open" and item.has_unread(slot):

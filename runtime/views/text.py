@@ -60,10 +60,10 @@ def usd(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.6f}".rstrip("0").ljust(5, "0")
 
 
-def spend(cost_usd: float, unpriced_calls: int) -> str:
-    if not unpriced_calls:
+def spend(cost_usd: float, unpriced: Collection[str]) -> str:
+    if not unpriced:
         return usd(cost_usd)
-    return f"{usd(cost_usd)} and {count(unpriced_calls, 'unpriced call')}" if cost_usd else "cost unknown"
+    return f"{usd(cost_usd)} (no price for {', '.join(unpriced)})" if cost_usd else "cost unknown"
 
 
 def duration(seconds: float) -> str:

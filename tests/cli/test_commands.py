@@ -84,7 +84,7 @@ def test_calls_to_an_endpoint_with_no_price_are_not_called_free(cli, ledger, tmp
     with Endpoint('{"answer": "A"}') as endpoint:
         done = ledger.run(questions(tmp_path, {"url": endpoint.url, "model": "m"}))
 
-    assert done.status().calls_unpriced == 1
+    assert done.status().unpriced == ("fake",)
     assert all("cost unknown" in cli(*command).out for command in (["status", "job"], ["jobs"]))
 
 

@@ -16,7 +16,7 @@ def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -
     tour = _Tour()
     PRINTERS["json" if as_json else "text"](list(job.settings.slots), map(tour.see, job.rows()))
     spent = ", ".join(
-        [count(status.calls, "call"), spend(status.cost_usd, status.calls_unpriced), duration(status.running_s)]
+        [count(status.calls, "call"), spend(status.cost_usd, status.unpriced), duration(status.running_s)]
     )
     tell(f"\n{job.name} {status.state}: {status.items_done:,} of {count(status.items, 'item')}, {spent}.")
     if tour.empty:

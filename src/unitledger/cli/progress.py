@@ -43,7 +43,7 @@ def _summary(tally: Tally) -> str:
     parts = [
         f"{tally.items_done:,} of {count(tally.items, 'item')}",
         count(tally.calls, "call"),
-        spend(tally.cost_nano_usd / NANO, tally.unpriced_calls),
+        spend(tally.cost_nano_usd / NANO, tally.unpriced),
         f"{asked:,} waiting for a person (`unitledger approve`)" * (asked > 0),
         "halting" * bool(tally.halt),
     ]

@@ -37,7 +37,7 @@ def jobs(db: Db = None, as_json: AsJson = False) -> None:
                 s.state,
                 f"{s.items_done:,} of {s.items:,}",
                 f"{s.calls:,}",
-                spend(s.cost_usd, s.calls_unpriced),
+                spend(s.cost_usd, s.unpriced),
                 f"{s.updated:%F %R}",
             ]
             for s in statuses

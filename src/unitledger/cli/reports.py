@@ -48,7 +48,7 @@ def status_lines(status: Status) -> Iterator[str]:
         "items": f"{status.items_done:,} of {status.items:,} done",
         "calls": ", ".join([out_of(status.calls, limits.calls), *(f"{n:,} {what}" for what, n in notes.items() if n)]),
         "tokens": out_of(status.input_tokens + status.output_tokens, limits.tokens),
-        "spend": spend(status.cost_usd, status.calls_unpriced)
+        "spend": spend(status.cost_usd, status.unpriced)
         + (f" of {usd(limits.cost)}" if limits.cost is not None else "")
         + (f", and {usd(status.reserved_usd)} reserved" if status.reserved_usd else ""),
         "": status.calls > 0 and "A call of unknown cost is charged at its reservation, which is its worst case.",

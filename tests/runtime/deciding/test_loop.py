@@ -238,7 +238,8 @@ def test_a_value_is_doubtful_until_the_checker_has_answered(ledger, tmp_path, fi
     def model(request):
         return answers.pop()() if request.role == "judge" else {"answer": "A"}
 
-    done = ledger.run(questions(tmp_path, model, merge={"checker": "judge"}))
+    done = ledger.run(questions(tmp_path, model, merge={"checker": "judge"}, run={"rounds": 3}))
+    assert [(stop.reason, stop.review) for stop in bodies(done, "item.stopped")] == [("complete", True)]
     cell = done.row("q0")["answer"]
     assert (cell.value, cell.state, cell.detail) == ("A", "contested", "the checker gave no answer")
 
