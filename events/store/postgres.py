@@ -16,6 +16,9 @@ PATIENCE_S = 60.0  # how long a statement outside a transaction waits for the se
 _LOOK_ANYWAY_S = 1.0  # a notification can be lost with its connection
 _DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5}
 _WRITERS = 0x756C6772  # the space of our advisory locks on appends; job 0 stands for the schema
+# Until a young table is analysed, the planner would sort all of a job's events again for each page of them.
+# With sorting off, one that cannot be avoided looks dear enough to compile, so that is off too.
+_PLANNING = "SET enable_sort = off; SET jit = off"
 _TYPES = "int8", "text", "int4", "int4", "text", "int8", "int8", "int8", "int8", "bytea", "bytea", "bytea"
 # Arrays, not COPY: no timeout ends a COPY whose client has frozen, and it would keep the job's lock.
 _INSERT = f"""
@@ -39,10 +42,10 @@ class Postgres(Database):
         self._url, self.name = url, f"postgresql://{parts.get('host', '')}/{parts.get('dbname', '')}"
         self._options: dict[str, Any] = {key: value for key, value in _DEFAULTS.items() if key not in parts}
         self._owned: set[str] = set()
-        self._session: list[str] = []
+        self._session = [_PLANNING]
         self._in_transaction = self._closed = False
         with self._errors():
-            self._connection = self.connect()
+            self._reconnect()
 
     def connect(self) -> psycopg.Connection[Row]:
         return psycopg.connect(self._url, autocommit=True, client_encoding="utf8", **self._options)

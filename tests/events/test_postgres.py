@@ -135,3 +135,21 @@ def test_a_password_stays_out_of_messages(postgres):
         Ledger(postgres.url("no_such_database", "admin:hunter2")).jobs()
 
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_page_of_a_young_log_is_read_in_the_order_of_its_index(shared, tmp_path, monkeypatch):
+    log, plans = shared.create(questions(tmp_path, lambda _: {})).log, []
+    execute = log.database.execute
+    execute("ALTER TABLE events SET (autovacuum_enabled = false)")
+    columns = "job, position + n, kind, version, item, quotes, time_us, 0, 0, 0, repeat('x', 200), commitment, hash"
+    execute(f"INSERT INTO events SELECT {columns} FROM events, generate_series(1, 100000) AS n")
+
+    def explain(sql, parameters):
+        plans.extend(line for (line,) in execute(f"EXPLAIN {sql}", parameters))
+        return []
+
+    monkeypatch.setattr(log.database, "execute", explain)
+    list(log.records())
+
+    assert "Index Scan" in str(plans)
+    assert "Sort" not in str(plans)
