@@ -20,7 +20,7 @@ from benchmarks.speed.standard import SLOT
 T = TypeVar("T")
 
 ITEM = "item-0"
-NOISE_S = {"cli": 0.1, "api": 0.005}  # less CPU time than this, past the floor, cannot be told from none
+NOISE_S = {"cli": 0.1, "api": 0.005}  # less time than this, past the floor, cannot be told from none
 MERGED_WORKERS = 3
 SUSPECT = 15  # where linear growth is 10
 
@@ -50,26 +50,21 @@ COMMANDS = {
 }
 
 
-class Time(NamedTuple):
-    seconds: float
-    cpu_s: float
-
-
 class Times(NamedTuple):
-    of: dict[tuple[str, str], Time]  # by interface and feature
+    of: dict[tuple[str, str], float]  # seconds, by interface and feature
     calls: int
     events: int
 
 
 def _through_api(folder: Path, db: str) -> Times:
     """Also leaves the gold labels and the replies that some commands read."""
-    times: dict[tuple[str, str], Time] = {}
+    times: dict[tuple[str, str], float] = {}
 
     def timed(name: str, do: Callable[[], T]) -> T:
         gc.collect()  # or one method would pay for another's garbage
-        start, cpu = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
         result = do()
-        times["api", name] = Time(time.perf_counter() - start, time.process_time() - cpu)
+        times["api", name] = time.perf_counter() - start
         return result
 
     (small := folder / "warm-up").mkdir()  # its pass loads all that is imported on first use
@@ -120,21 +115,20 @@ def measure(options: Options, server: str, shape: str, size: int) -> Times:
             if name == "resume":
                 half = f"limits.calls={times.calls // 2}"
                 cli(folder, "run", "job.toml", "--name", "halted", "--set", half, "--db", db, status=HALTED)
-            done = cli(folder, *command.split(), "--db", db)
-            times.of["cli", name] = Time(done.seconds, done.cpu_s)
+            times.of["cli", name] = cli(folder, *command.split(), "--db", db).seconds
         return times
 
 
 def _rows(floor: Times, small: Times, large: Times) -> Iterator[list[str]]:
-    yield ["events in the log", "", f"{small.events:,}", f"{large.events:,}", f"{large.events / small.events:.1f}", ""]
-    for (interface, name), time_ in large.of.items():
-        least, before = floor.of[interface, name].cpu_s, small.of[interface, name].cpu_s
+    yield ["events in the log", "", f"{small.events:,}", f"{large.events:,}", f"{large.events / small.events:.1f}"]
+    for (interface, name), seconds in large.of.items():
+        least, before = floor.of[interface, name], small.of[interface, name]
         start_up = least if interface == "cli" else 0
-        growth = max(time_.cpu_s - start_up, 0) / max(before - start_up, NOISE_S[interface])
+        growth = max(seconds - start_up, 0) / max(before - start_up, NOISE_S[interface])
         shown = f"{'≥ ' * (before - start_up < NOISE_S[interface])}{growth:.1f}"
         label = f"`{name}`" if interface == "cli" else f"`{name}()`"
-        times = map(figure, (least, before, time_.cpu_s))
-        yield [label, *times, f"**{shown}**" if growth > SUSPECT else shown, figure(time_.seconds)]
+        times = map(figure, (least, before, seconds))
+        yield [label, *times, f"**{shown}**" if growth > SUSPECT else shown]
 
 
 def _report(options: Options, database: str, server: str) -> None:
@@ -142,10 +136,8 @@ def _report(options: Options, database: str, server: str) -> None:
     for shape in options.shapes:
         large = SHAPES[shape].large // (10 if options.quick else 1)
         small, big = (measure(options, server, shape, size) for size in (large // 10, large))
-        sizes = [f"CPU s at {large // 10:,}", f"CPU s at {large:,}"]
-        print_table(
-            [f"{shape}, on {database}", "floor", *sizes, "growth", f"wall s at {large:,}"], _rows(floor, small, big)
-        )
+        sizes = [f"s at {large // 10:,}", f"s at {large:,}"]
+        print_table([f"{shape}, on {database}", "floor", *sizes, "growth"], _rows(floor, small, big))
 
 
 def features(options: Options) -> None:

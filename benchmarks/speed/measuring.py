@@ -37,7 +37,6 @@ class Options:
 
 class Finished(NamedTuple):
     seconds: float
-    cpu_s: float
     peak_mb: float
     output: str
 
@@ -57,7 +56,7 @@ def python(*arguments: object, cwd: Path = ROOT, status: int = 0, keep_output: b
         if process.returncode != status:
             raise SystemExit(f"{' '.join(command[2:5])} exited with {process.returncode}:\n{errors.read()[-3000:]}")
         peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        return Finished(seconds, usage.ru_utime + usage.ru_stime, peak_mb, out.read() if keep_output else "")
+        return Finished(seconds, peak_mb, out.read() if keep_output else "")
 
 
 def cli(folder: Path, *arguments: object, status: int = 0) -> Finished:

@@ -26,13 +26,12 @@ class Trial:
     url: str  # of the model; empty if it is in this process
     db: str
     seconds: float = 0.0
-    cpu_s: float = 0.0
 
     @contextmanager
     def timed(self) -> Iterator[None]:
-        start, cpu = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
         yield
-        self.seconds, self.cpu_s = time.perf_counter() - start, time.process_time() - cpu
+        self.seconds = time.perf_counter() - start
 
 
 @contextmanager
@@ -81,7 +80,7 @@ def main() -> None:
     if not trial.url:  # or else the caller checks, outside the time of this command
         standard.require_calls(size, Checksum.of(standard.calls))
         standard.require_values(size, values)
-    figures = {"calls_per_s": size.calls / trial.seconds, "cpu_s": trial.cpu_s, "bytes_per_call": disk / size.calls}
+    figures = {"calls_per_s": size.calls / trial.seconds, "bytes_per_call": disk / size.calls}
     print(json.dumps(figures | {"values": asdict(values)}))
 
 
