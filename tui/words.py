@@ -4,7 +4,7 @@ from textual.content import Content
 
 from unitledger import Cell
 from unitledger.runtime.views.status import MOST_REQUESTS, State, Status
-from unitledger.runtime.views.text import MARKS, entry_text, harmless, one_line, reason_text, usd
+from unitledger.runtime.views.text import MARKS, entry_text, harmless, one_line, reason_text, spend, usd
 from unitledger.runtime.views.timeline import Moment
 
 GOOD, DOUBT, BAD = "$text-success", "$text-warning", "$text-error"
@@ -78,12 +78,16 @@ def state_text(state: State) -> Content:
 
 
 def rounded_usd(amount: float) -> str:
-    return usd(round(amount, 4) or amount)
+    return usd(_rounded(amount))
+
+
+def _rounded(amount: float) -> float:
+    return round(amount, 4) or amount
 
 
 def spend_text(figures: Status | Moment) -> str:
     budget = figures.limits.cost
-    return rounded_usd(figures.cost_usd) + ("" if budget is None else f" of {usd(budget)}")
+    return spend(_rounded(figures.cost_usd), figures.unpriced) + ("" if budget is None else f" of {usd(budget)}")
 
 
 def waiting_text(status: Status) -> Content:

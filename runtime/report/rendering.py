@@ -17,6 +17,7 @@ from unitledger.runtime.views.text import (
     harmless_json,
     reason_text,
     spaced,
+    spend,
     usd,
 )
 
@@ -40,7 +41,9 @@ def templates() -> Environment:
         finalize=lambda value: harmless(value) if type(value) is str else value,
     )
     environment.globals.update(plots=plots, marks=MARKS)
-    environment.filters.update(count=count, usd=usd, duration=duration, entry=entry_text, reason=reason_text)
+    environment.filters.update(
+        count=count, usd=usd, spend=spend, duration=duration, entry=entry_text, reason=reason_text
+    )
     environment.filters.update(commas="{:,}".format, words=spaced, halt=halt_text)
     return environment
 

@@ -33,6 +33,7 @@ class Moment(Struct, frozen=True, kw_only=True):
     calls: int
     calls_in_flight: int
     cost_usd: float
+    unpriced: tuple[str, ...]
     limits: Limits
     rounds: list[RoundSummary]
     in_flight: Counter[str]
@@ -82,6 +83,7 @@ def _moment(tally: Tally, rounds: RoundsFold) -> Moment:
         calls=tally.calls,
         calls_in_flight=tally.calls_in_flight,
         cost_usd=tally.cost_nano_usd / NANO,
+        unpriced=tuple(tally.unpriced) if tally.calls else (),
         limits=tally.limits,
         rounds=rounds.rounds,
         in_flight=+rounds.in_flight,

@@ -86,6 +86,8 @@ def test_calls_to_an_endpoint_with_no_price_are_not_called_free(cli, ledger, tmp
 
     assert done.status().unpriced == ("fake",)
     assert all("cost unknown" in cli(*command).out for command in (["status", "job"], ["jobs"]))
+    cli("report", "job", "--out", "job.html")
+    assert "cost unknown" in (tmp_path / "job.html").read_text()
 
 
 def test_a_job_that_never_gets_a_reply_exits_1_with_the_cause(cli, job_file, tmp_path):
