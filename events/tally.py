@@ -74,6 +74,10 @@ class Tally(Struct):
         return self.counts.get("call.dispatched", 0)
 
     @property
+    def spend_leaves_out(self) -> tuple[str, ...]:
+        return tuple(self.unpriced) if self.calls else ()
+
+    @property
     def calls_in_flight(self) -> int:
         return self.calls - self.count(*OUTCOMES)
 
@@ -142,8 +146,13 @@ class Tally(Struct):
                 self.approved += [event.request] * event.approved
 
 
+def tallied_event(record: Record) -> Event | None:
+    """The event, decoded only if the tally or a cache would look at it."""
+    return None if record.kind in UNTALLIED else record.event()
+
+
 def tally_of(records: Iterable[Record]) -> Tally:
     tally = Tally()
     for record in records:
-        tally.advance(record, None if record.kind in UNTALLIED else record.event())
+        tally.advance(record, tallied_event(record))
     return tally

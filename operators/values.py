@@ -6,16 +6,18 @@ from datetime import date
 from functools import lru_cache
 
 import regex
+from msgspec.structs import replace
 
 from unitledger.operators.dates import read_date
 from unitledger.operators.durations import read_duration
 from unitledger.operators.folding import fold
 from unitledger.operators.mentions import InvalidValueError
 from unitledger.operators.numerals import json_number, read_number
+from unitledger.operators.pool import Value
 from unitledger.operators.slots import Json, Slot, SlotType
 from unitledger.operators.structures import code_key, read_call, read_json
 
-__all__ = ["InvalidValueError", "check_slot", "entity_key", "fold", "magnitude", "normalize"]
+__all__ = ["InvalidValueError", "check_slot", "entity_key", "fold", "magnitude", "normalize", "with_size"]
 
 MAX_SCALAR_CHARS = 400  # a number, a date or a duration
 MAX_TEXT_CHARS = 20_000
@@ -62,6 +64,10 @@ def magnitude(slot: Slot, value: Json) -> float | None:
         except InvalidValueError:
             return None
     return None
+
+
+def with_size(slot: Slot, value: Value) -> Value:
+    return replace(value, size=magnitude(slot, value.value))
 
 
 def check_slot(slot: Slot) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Literal
 
 from unitledger.errors import InputError, did_you_mean
+from unitledger.events.fold import evolve
 from unitledger.events.item import Item
 from unitledger.events.job_events import JOB, JobHalted
 from unitledger.events.store.job_log import JobLog
@@ -79,7 +80,7 @@ def override(
         event = CellOverridden(by=by, reason=reason, slot=slot, action=action, values=tuple(chosen), reopen=reopen)
         transaction.append(event, number)
     if not reopen:  # else the next merge answers for the constraints
-        item = find_item(log, id)[1]
+        evolve(item, event)
         for conflict in conflicts(item, slot, partial(cell_values, item)):
             warn(f"the override stands, but {conflict}")
 

@@ -16,7 +16,7 @@ from unitledger.events.job_events import JOB
 from unitledger.events.store.database import Database, Row
 from unitledger.events.store.item_cache import ItemCache
 from unitledger.events.store.transaction import Transaction
-from unitledger.events.tally import UNTALLIED, Tally
+from unitledger.events.tally import Tally, tallied_event
 
 END = 2**62
 _PAGE = 1000
@@ -157,7 +157,7 @@ class JobLog:
             tally = Tally()
             self.items.clear()
             for record in self.records():
-                event = None if record.kind in UNTALLIED else record.event()
+                event = tallied_event(record)
                 tally.advance(record, event)
                 self.items.note(record.item, event)
             self.save_tally(tally)

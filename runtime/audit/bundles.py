@@ -14,7 +14,7 @@ from unitledger.events.store.bundle_format import VERSION, EventLine, Manifest, 
 from unitledger.events.store.bundle_reader import BadBundleError, in_batches
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.store.salts import FINGERPRINT_KEY, salts
-from unitledger.events.tally import UNTALLIED
+from unitledger.events.tally import tallied_event
 from unitledger.runtime.api import Job, Ledger
 from unitledger.runtime.audit.files import new_file
 from unitledger.runtime.audit.traces import documents_sent, remarks_naming
@@ -96,5 +96,5 @@ def import_bundle(ledger: Ledger, path: str | Path, name: str | None = None) -> 
         for item, salt in salts(source.log):
             transaction.log.add_salt(item, salt)
         for record in in_batches(transaction, source.log.records()):
-            transaction.put(record, None if record.kind in UNTALLIED else record.event())
+            transaction.put(record, tallied_event(record))
     return Job(ledger, transaction.log)

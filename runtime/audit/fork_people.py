@@ -11,7 +11,7 @@ from unitledger.events.item import Item
 from unitledger.events.settings import Settings
 from unitledger.events.store.job_log import JobLog
 from unitledger.events.supervision import ApprovalAnswered, CellOverridden, InboxRead, Mail, RetryRequested
-from unitledger.operators.values import magnitude
+from unitledger.operators.values import with_size
 from unitledger.runtime.scheduling.clearance import RUNNER
 
 _CARRIED = ("cell.overridden", "retry.requested")
@@ -80,7 +80,7 @@ def _for_fork(event: Event | None, ours: Settings, theirs: Settings) -> Mail | N
     if event.action != "set" or not any(event.slot in constraint.coupled_slots for constraint in ours.constraints):
         return event
     # The constraint may be new, and it weighs a person's values too.
-    return replace(event, values=tuple(replace(v, size=magnitude(slot, v.value)) for v in event.values))
+    return replace(event, values=tuple(with_size(slot, value) for value in event.values))
 
 
 def _same_content(ours: ItemOpened, theirs: ItemOpened) -> bool:

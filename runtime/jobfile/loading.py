@@ -111,8 +111,8 @@ def _read_toml(path: Path) -> Table:
         raise InputError(f"{path} {error}") from None
     except (ValueError, RecursionError) as error:
         hint = "Text goes in straight quotes, a Windows path in 'single' ones, and true and false in lower case"
-        hint *= not str(error).startswith("Cannot")  # a table or key that is given twice
-        raise InputError(f"{path} is not valid TOML: {error}. {hint}".rstrip()) from None
+        given_twice = str(error).startswith("Cannot")  # a table or key
+        raise InputError(f"{path} is not valid TOML: {error}." + ("" if given_twice else f" {hint}")) from None
 
 
 def _folder(given: Table) -> str:

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from msgspec.structs import replace
-
 from unitledger.events.item import Item
 from unitledger.events.prompt import as_text
 from unitledger.operators.constraints import Feasibility, question
@@ -28,6 +26,6 @@ def conflicts(item: Item, slot: str, held: Callable[[str], Sequence[Value]]) -> 
 
 def _sized(item: Item, value: Value) -> Value:
     """The table keeps no size of an admitted value."""
-    from unitledger.operators.values import magnitude
+    from unitledger.operators.values import with_size
 
-    return replace(value, size=magnitude(item.settings.slots[value.slot], value.value))
+    return with_size(item.settings.slots[value.slot], value)

@@ -106,7 +106,7 @@ def status_of(log: JobLog) -> Status:
         input_tokens=tally.input_tokens,
         output_tokens=tally.output_tokens,
         cost_usd=tally.cost_nano_usd / NANO,
-        unpriced=tuple(tally.unpriced) if tally.calls else (),
+        unpriced=tally.spend_leaves_out,
         reserved_usd=tally.reserved_nano_usd / NANO,
         limits=tally.limits,
         running_s=running_s,

@@ -83,7 +83,7 @@ def _moment(tally: Tally, rounds: RoundsFold) -> Moment:
         calls=tally.calls,
         calls_in_flight=tally.calls_in_flight,
         cost_usd=tally.cost_nano_usd / NANO,
-        unpriced=tuple(tally.unpriced) if tally.calls else (),
+        unpriced=tally.spend_leaves_out,
         limits=tally.limits,
         rounds=rounds.rounds,
         in_flight=+rounds.in_flight,

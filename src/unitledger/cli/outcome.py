@@ -35,9 +35,11 @@ def report_outcome(job: Job, status: Status, db: str | None, *, as_json: bool) -
 
 def _total_failure(job: Job, status: Status, tour: "_Tour") -> str:
     """A job with too few items to be halted for its failures finishes, but must not pass for done."""
-    if status.state == "finished" and tour.empty.keys() == {"unreadable_file"} and True not in tour.examples:
+    if status.state != "finished":
+        return ""
+    if tour.empty.keys() == {"unreadable_file"} and True not in tour.examples:
         return "no file of the input could be read."
-    if status.state != "finished" or not status.calls_failed or job.log.tally().count("call.returned", "call.reused"):
+    if not status.calls_failed or job.log.tally().count("call.returned", "call.reused"):
         return ""
     causes = [entry.body.reason for entry in job.events(kinds=["call.failed"]) if isinstance(entry.body, CallFailed)]
     last = f" The last: {one_line(causes[-1], 300)}" if causes else ""  # an erasure takes the cause with it

@@ -13,8 +13,6 @@ from unitledger.errors import InputError, did_you_mean
 
 commands = typer.Typer()
 
-_TABLE_ENDINGS = ("", ".txt", ".text", ".csv", ".json", ".jsonl", ".xlsx")
-
 
 @commands.command()
 def jobs(db: Db = None, as_json: AsJson = False) -> None:
@@ -69,8 +67,6 @@ def table(
     """Print a job's table, or save it."""
     from unitledger.cli.tables import put_table
 
-    if out and not (format or as_json) and out.suffix.lower() not in _TABLE_ENDINGS:
-        raise InputError(f"a table cannot be saved as {out.suffix}. End its name in .csv or .xlsx, or give --format")
     job = open_job(name, db)
     put_table(job, _position(job, at), "json" if as_json else format, out)
     if at is None and (now := job.status()).state != "finished":

@@ -78,10 +78,17 @@ def print_json(_: Sequence[str], rows: Iterable[Row]) -> None:
 PRINTERS = {"text": print_text, "csv": print_csv, "jsonl": print_jsonl, "json": print_json}
 
 
+def _format_of(out: Path | None) -> str:
+    if out is None or (ending := out.suffix.lower()[1:]) in ("", "txt"):
+        return "text"
+    if ending not in (*PRINTERS, "xlsx"):
+        raise InputError(f"a table cannot be saved as {out.suffix}. End its name in .csv or .xlsx, or give --format")
+    return ending
+
+
 @collecting_seldom()
 def put_table(job: Job, at: int | None, format: str | None, out: Path | None) -> None:
-    ending = out.suffix.lower()[1:] if out else ""
-    format = format or (ending if ending in (*PRINTERS, "xlsx") else "text")
+    format = format or _format_of(out)
     if format == "xlsx":
         if out is None:
             raise InputError("a workbook is not text: name its file, as with --out table.xlsx")
